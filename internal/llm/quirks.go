@@ -59,5 +59,6 @@ type Quirks struct {
 	ReasoningRequired   bool   // an assistant message with calls must have that field, if only empty
 	ReasoningDetails    bool   // takes OpenRouter's reasoning_details back
 	ThoughtSignatures   bool   // calls must carry Gemini's extra_content
+	PlainMessages       bool   // known to read neither reasoning nor cache markers in messages
 	KimiCallIDs         bool   // call ids must read functions.NAME:N
 }

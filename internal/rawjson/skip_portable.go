@@ -1,0 +1,17 @@
+//go:build !(amd64 || arm64) || go1.28
+
+package rawjson
+
+import (
+	"encoding/json"
+	"strings"
+)
+
+// valueEnd serves the processors and Go releases that sonic does not build on.
+func valueEnd(s string) int {
+	var value json.RawMessage
+	if json.NewDecoder(strings.NewReader(s)).Decode(&value) != nil {
+		return 0
+	}
+	return len(value)
+}

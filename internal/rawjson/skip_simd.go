@@ -1,0 +1,15 @@
+//go:build (amd64 || arm64) && !go1.28
+
+package rawjson
+
+import "github.com/bytedance/sonic/decoder"
+
+// valueEnd gives the length of the value that s starts with, or 0 if it is
+// malformed or nested too deeply. It does not look inside strings.
+func valueEnd(s string) int {
+	start, end := decoder.Skip(Bytes(s))
+	if start < 0 {
+		return 0
+	}
+	return end
+}

@@ -1,0 +1,113 @@
+// Package sse reads server-sent events.
+package sse
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"iter"
+	"slices"
+	"strings"
+)
+
+// ErrTooLarge ends a stream that holds an event past the reader's limit.
+var ErrTooLarge = errors.New("an event is too large")
+
+// Event is one event, or a run of comments.
+type Event struct {
+	Name string
+	Data string
+	Raw  string // as it was sent, with the blank line that ends it
+}
+
+const (
+	quietBuffer = 2 << 10 // enough for a stream that comes token by token
+	busyBuffer  = 32 << 10
+)
+
+// Read yields the events of r, and an error last if r fails or an event is
+// longer than limit. It calls idle whenever it is about to wait for more,
+// which is the moment to flush.
+func Read(r io.Reader, limit int, idle func()) iter.Seq2[Event, error] {
+	return func(yield func(Event, error) bool) {
+		buf := make([]byte, 0, quietBuffer)
+		for first := true; ; {
+			n, err := r.Read(buf[len(buf):cap(buf)])
+			searched := max(len(buf)-2, 0)
+			buf = buf[:len(buf)+n]
+			full := len(buf) == cap(buf)
+			if err == io.EOF && len(bytes.TrimSpace(buf)) > 0 && lastEnd(buf) != len(buf) {
+				buf = append(buf, "\n\n"...)
+			}
+			if end := lastEnd(buf[searched:]); end > 0 {
+				// One copy for all the events of a read lets them outlive the buffer.
+				batch := string(buf[:searched+end])
+				buf = buf[:copy(buf, buf[searched+end:])]
+				if first {
+					batch, first = strings.TrimPrefix(batch, "\uFEFF"), false
+				}
+				for batch != "" {
+					var event Event
+					if event, batch = cut(batch); !yield(event, nil) {
+						return
+					}
+				}
+			}
+			switch {
+			case err == io.EOF:
+				return
+			case err != nil:
+				yield(Event{}, err)
+				return
+			case len(buf) > limit:
+				yield(Event{}, ErrTooLarge)
+				return
+			case full:
+				buf = slices.Grow(buf, max(len(buf), busyBuffer/2))
+			}
+			idle()
+		}
+	}
+}
+
+// lastEnd gives the offset after the last blank line in b, or 0.
+func lastEnd(b []byte) int {
+	for end := len(b); ; {
+		at := bytes.LastIndexByte(b[:end], '\n')
+		switch {
+		case at < 1:
+			return 0
+		case b[at-1] == '\n', at > 1 && b[at-1] == '\r' && b[at-2] == '\n':
+			return at + 1
+		}
+		end = at
+	}
+}
+
+// cut splits the first event off a batch of whole ones.
+func cut(batch string) (event Event, rest string) {
+	var more []string
+	for rest = batch; rest != ""; {
+		var line string
+		line, rest, _ = strings.Cut(rest, "\n")
+		if line = strings.TrimSuffix(line, "\r"); line == "" {
+			break
+		}
+		if data, ok := strings.CutPrefix(line, "data:"); ok {
+			if data = strings.TrimPrefix(data, " "); event.Data == "" {
+				event.Data = data
+			} else {
+				more = append(more, data)
+			}
+		} else if name, ok := strings.CutPrefix(line, "event:"); ok {
+			event.Name = strings.TrimSpace(name)
+		}
+	}
+	if more != nil {
+		// A line break between JSON tokens means nothing, and would break a one-line copy.
+		event.Data += " " + strings.Join(more, " ")
+	}
+	event.Data = strings.TrimSpace(event.Data)
+	event.Raw = batch[:len(batch)-len(rest)]
+	return event, rest
+}

@@ -1,0 +1,218 @@
+package chat
+
+import (
+	"net/http"
+	"slices"
+
+	"github.com/toolgate/toolgate/internal/llm"
+	"github.com/toolgate/toolgate/internal/rawjson"
+	"github.com/toolgate/toolgate/internal/sse"
+	"github.com/toolgate/toolgate/internal/wire"
+)
+
+const doneData = "[DONE]"
+
+// Meter reads the usage, the finish reason and any failure of a reply or chunk.
+func (Codec) Meter(reply rawjson.Object, turn *llm.Turn) *llm.Error {
+	if err := meter(reply, turn); err != nil {
+		return err
+	}
+	if reply.Get("choices").IsEmpty() {
+		return wire.Unreadable()
+	}
+	return nil
+}
+
+func meter(reply rawjson.Object, turn *llm.Turn) *llm.Error {
+	var usage, reason, failure rawjson.Value
+	for name, v := range reply.Get("choices").First().Members() {
+		switch name {
+		case "usage":
+			usage = v
+		case "finish_reason":
+			reason = v
+		case "error":
+			failure = v
+		}
+	}
+	if usage = reply.Get("usage").Or(usage); usage.Given() {
+		usageNames.Read(usage, turn)
+	}
+	if tier := reply.Get("service_tier"); tier.IsString() {
+		turn.Usage.ServiceTier = wire.Tier(tier)
+	}
+	if reply.Get("error").Or(failure).IsEmpty() && reply.Get("object") != `"error"` {
+		return readStopReason(reason.Str(), turn)
+	}
+	return wire.ReadError(0, failure.Or(reply.Value()))
+}
+
+func readStopReason(reason string, turn *llm.Turn) *llm.Error {
+	switch reason {
+	case "":
+	case "length", "model_context_window_exceeded":
+		turn.Stop = llm.OutOfTokens
+	case "content_filter", "sensitive":
+		turn.Stop = llm.Filtered
+	case "error", "network_error", "insufficient_system_resource":
+		return &llm.Error{Status: http.StatusBadGateway, Message: "The provider stopped its answer with the reason " + reason + "."}
+	default:
+		turn.Stop = max(turn.Stop, llm.Finished)
+	}
+	return nil
+}
+
+// ReadWhole reads a whole reply as a stream of one chunk.
+func (Codec) ReadWhole(reply rawjson.Object, turn *llm.Turn) {
+	r := reader{turn: turn, whole: true}
+	first := reply.Get("choices").First()
+	r.delta(first.Get("message"))
+	r.Close()
+	if logprobs := first.Get("logprobs"); logprobs.Given() {
+		turn.Native.Set("logprobs", logprobs)
+	}
+}
+
+// NewReader returns a reader of chunks.
+func (Codec) NewReader(turn *llm.Turn) wire.Reader { return &reader{turn: turn} }
+
+type reader struct {
+	turn    *llm.Turn
+	whole   bool
+	calls   []*call
+	details []rawjson.Value
+}
+
+func (r *reader) Read(event sse.Event) (bool, *llm.Error) {
+	if event.Data == "" || event.Data == doneData {
+		return endOfStream(event, r.turn), nil
+	}
+	chunk := rawjson.Value(event.Data)
+	if !chunk.IsObject() {
+		return false, wire.Unreadable()
+	}
+	r.delta(rawjson.Find(event.Data, `"delta"`))
+	if !isNotable(event.Data) {
+		return false, nil
+	}
+	return false, meter(chunk.Object(), r.turn)
+}
+
+// endOfStream reports whether event is [DONE], which ends a turn even with no finish reason.
+func endOfStream(event sse.Event, turn *llm.Turn) bool {
+	if event.Data == doneData && turn.Written > 0 {
+		turn.Stop = max(turn.Stop, llm.Finished)
+	}
+	return event.Data == doneData
+}
+
+// isNotable reports whether a chunk may hold more than a delta.
+func isNotable(data string) bool {
+	return !rawjson.Find(data, `"finish_reason"`).IsEmpty() || rawjson.Find(data, `"usage"`) != "" ||
+		rawjson.Mentions(rawjson.Value(data), `"error"`)
+}
+
+func (r *reader) delta(delta rawjson.Value) {
+	var thought thought
+	var text, refusal, calls, annotations rawjson.Value
+	for name, v := range delta.Members() {
+		switch name {
+		case "content":
+			text = v
+		case "refusal":
+			refusal = v
+		case "tool_calls":
+			calls = v
+		case "annotations":
+			annotations = v
+		default:
+			thought.read(name, v)
+		}
+	}
+	if open := r.turn.Open(); thought.text != "" && (open == nil || open.Kind != llm.Reasoning) {
+		r.turn.Begin(llm.Part{Kind: llm.Reasoning, From: llm.Chat, Raw: reasoningRaw(r.turn.Provider, thought.field, "")})
+	}
+	r.turn.Write(llm.Reasoning, thought.text)
+	for _, detail := range thought.details.Elements() {
+		r.addDetail(detail)
+	}
+	r.turn.Write(llm.Text, text.Text()+refusal.Text())
+	for _, part := range text.Elements() {
+		r.turn.Write(llm.Text, part.Get("text").Text())
+	}
+	if open := r.turn.Open(); open != nil && !annotations.IsEmpty() {
+		open.Edit().Citations = append(open.More().Citations, wire.ReadCitations(annotations)...)
+	}
+	for _, piece := range calls.Elements() {
+		r.addPiece(readCall(piece))
+	}
+}
+
+// addDetail joins the pieces in which OpenRouter streams one reasoning detail.
+func (r *reader) addDetail(detail rawjson.Value) {
+	last := len(r.details) - 1
+	kind := detail.Get("type")
+	if r.whole || last < 0 || kind == `"reasoning.encrypted"` || r.details[last].Get("type") != kind ||
+		r.details[last].Get("index") != detail.Get("index") {
+		r.details = append(r.details, detail)
+		return
+	}
+	joined := r.details[last].Object()
+	for name, v := range detail.Members() {
+		if name == "text" || name == "summary" {
+			v = (joined.Get(name).Text() + v.Text()).Quoted()
+		}
+		if !v.IsEmpty() {
+			joined.Set(name, v)
+		}
+	}
+	r.details[last] = joined.Value()
+}
+
+// addPiece finds the call that a piece belongs to. Providers repeat or omit
+// indexes and ids, so a new id, or a name after whole arguments, starts a call.
+func (r *reader) addPiece(piece *call) {
+	r.turn.Written += int64(len(piece.args) + len(piece.name))
+	var c *call
+	for _, earlier := range slices.Backward(r.calls) {
+		if piece.index.Given() && piece.index == earlier.index || !piece.index.Given() && (piece.id == "" || piece.id == earlier.id) {
+			c = earlier
+			break
+		}
+	}
+	if c == nil || r.whole || piece.startsAfter(c) {
+		piece.args = slices.Clone(piece.args)
+		r.calls = append(r.calls, piece)
+		return
+	}
+	if c.id == "" {
+		c.id = piece.id
+	}
+	if c.name == "" {
+		c.name = piece.name
+	}
+	c.args, c.extra = append(c.args, piece.args...), c.extra.Or(piece.extra)
+}
+
+func (c *call) startsAfter(earlier *call) bool {
+	newID := c.id != "" && earlier.id != "" && c.id != earlier.id
+	newName := c.name != "" && earlier.name != "" && c.name != earlier.name
+	if newName || newID && c.name != "" && len(earlier.args) == 0 {
+		return true
+	}
+	return (newID || c.name != "" && (len(c.args) > 0 || c.id == "")) &&
+		rawjson.IsValidObject(rawjson.Text(rawjson.View(earlier.args)).Decode())
+}
+
+func (r *reader) Close() {
+	r.turn.Hold()
+	if details := wire.List(r.details); details != "" {
+		raw := reasoningRaw(r.turn.Provider, "", details)
+		r.turn.Add(llm.Part{Kind: llm.Reasoning, From: llm.Chat, Raw: raw, Signed: true})
+	}
+	for _, c := range r.calls {
+		if c.name != "" {
+			r.turn.Parts = c.appendTo(r.turn.Parts, llm.Place{}, r.turn.Provider)
+		}
+	}
+}

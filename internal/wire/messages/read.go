@@ -1,0 +1,213 @@
+package messages
+
+import (
+	"github.com/toolgate/toolgate/internal/llm"
+	"github.com/toolgate/toolgate/internal/rawjson"
+	"github.com/toolgate/toolgate/internal/sse"
+	"github.com/toolgate/toolgate/internal/wire"
+)
+
+// Meter reads a whole reply's usage and stop reason.
+func (Codec) Meter(reply rawjson.Object, turn *llm.Turn) *llm.Error {
+	if reply.Get("error").Given() {
+		return wire.ReadError(0, reply.Value())
+	}
+	if !reply.Get("content").IsArray() {
+		return wire.Unreadable()
+	}
+	readUsage(reply.Get("usage"), turn)
+	turn.Counted = turn.Usage.Prompt()+turn.Usage.Output > 0
+	turn.Stop = readStop(reply.Get("stop_reason"))
+	return nil
+}
+
+// ReadWhole reads a whole reply's blocks.
+func (Codec) ReadWhole(reply rawjson.Object, turn *llm.Turn) {
+	for _, m := range reply {
+		switch m.Name {
+		case "content":
+			for _, block := range m.Value.Elements() {
+				turn.Add(readBlock(block, llm.Place{}))
+			}
+		case "id", "type", "role", "model", "usage":
+		default:
+			turn.Native.Set(m.Name, m.Value)
+		}
+	}
+}
+
+func readStop(reason rawjson.Value) llm.Stop {
+	switch reason.Str() {
+	case "max_tokens", "model_context_window_exceeded", "server_timeout":
+		return llm.OutOfTokens
+	case "refusal", "schema_enforcement_failed":
+		return llm.Filtered
+	default:
+		return llm.Finished
+	}
+}
+
+// readUsage takes running totals. A count that is null or zero leaves the one known before.
+func readUsage(usage rawjson.Value, turn *llm.Turn) {
+	u := &turn.Usage
+	writes, long := u.CacheWrites(), u.CacheWrite1h
+	keep := func(count *int64, v rawjson.Value) {
+		if n := wire.Tokens(v); n > 0 {
+			*count = n
+		}
+	}
+	var iterations rawjson.Value
+	for name, v := range usage.Members() {
+		switch name {
+		case "input_tokens":
+			keep(&u.Input, v)
+		case "output_tokens":
+			keep(&u.Output, v)
+		case "cache_read_input_tokens":
+			keep(&u.CacheRead, v)
+		case "cache_creation_input_tokens":
+			keep(&writes, v)
+		case "cache_creation":
+			keep(&long, v.Get("ephemeral_1h_input_tokens"))
+			writes = max(writes, long+wire.Tokens(v.Get("ephemeral_5m_input_tokens")))
+		case "output_tokens_details":
+			keep(&u.Reasoning, v.Get("thinking_tokens"))
+		case "server_tool_use":
+			keep(&u.WebSearches, v.Get("web_search_requests"))
+		case "service_tier", "speed":
+			if v.IsString() && v != `"standard"` {
+				u.ServiceTier = wire.Tier(v)
+			}
+		case "iterations":
+			iterations = v
+		}
+	}
+	u.CacheWrite, u.CacheWrite1h = max(writes-long, 0), long
+	if iterations.Given() {
+		turn.Aside = llm.Usage{}
+	}
+	for _, iteration := range iterations.Elements() {
+		// These passes are charged for, and are not in the totals.
+		if kind := iteration.Get("type").Str(); kind == "compaction" || kind == "advisor" {
+			var pass llm.Turn
+			readUsage(iteration.With("iterations", ""), &pass)
+			turn.Aside.Add(pass.Usage)
+		}
+	}
+}
+
+// meterEvent reads the events that bear on the whole turn.
+func meterEvent(kind string, data rawjson.Value, turn *llm.Turn) (done bool, err *llm.Error) {
+	switch kind {
+	case "message_start":
+		readUsage(data.Get("message").Get("usage"), turn)
+	case "message_delta":
+		usage := data.Get("usage")
+		readUsage(usage, turn)
+		turn.Counted = turn.Counted || usage.Given() && turn.Usage.Prompt()+turn.Usage.Output > 0
+		if reason := data.Get("delta").Get("stop_reason"); reason.Given() {
+			turn.Stop = readStop(reason)
+		}
+	case "message_stop":
+		turn.Stop = max(turn.Stop, llm.Finished)
+		return true, nil
+	case "error":
+		return false, wire.ReadError(0, data)
+	}
+	return false, nil
+}
+
+// NewReader returns a reader of Messages events.
+func (Codec) NewReader(turn *llm.Turn) wire.Reader { return &reader{turn: turn} }
+
+type reader struct {
+	turn *llm.Turn
+
+	// The open block.
+	block     rawjson.Object
+	input     []byte
+	citations []rawjson.Value
+}
+
+func (r *reader) Read(event sse.Event) (bool, *llm.Error) {
+	data := rawjson.Value(event.Data)
+	kind := wire.EventType(event)
+	switch kind {
+	case "content_block_start":
+		r.start(data.Get("content_block"))
+	case "content_block_delta":
+		r.delta(data.Get("delta"))
+	case "content_block_stop":
+		r.Close()
+	case "message_delta":
+		for _, source := range []rawjson.Value{data.Get("delta"), data} {
+			for name, v := range source.Members() {
+				if name != "type" && name != "delta" && name != "usage" {
+					r.turn.Native.Set(name, v)
+				}
+			}
+		}
+	}
+	return meterEvent(kind, data, r.turn)
+}
+
+func (r *reader) start(block rawjson.Value) {
+	r.Close()
+	r.block = block.Object()
+	switch r.block.Get("type").Str() {
+	case "text":
+		r.turn.Begin(llm.Part{Kind: llm.Text, From: llm.Messages})
+		r.turn.Write(llm.Text, r.block.Get("text").Text())
+	case "thinking":
+		r.turn.Begin(llm.Part{Kind: llm.Reasoning, From: llm.Messages})
+		r.turn.Write(llm.Reasoning, r.block.Get("thinking").Text())
+	}
+}
+
+func (r *reader) delta(delta rawjson.Value) {
+	for name, v := range delta.Members() {
+		switch name {
+		case "type":
+		case "text":
+			r.turn.Write(llm.Text, v.Text())
+		case "thinking":
+			r.turn.Write(llm.Reasoning, v.Text())
+		case "partial_json":
+			r.input = append(r.input, v.Text()...)
+			r.turn.Written += int64(len(v))
+		case "citation":
+			r.citations = append(r.citations, v)
+		default:
+			if v.IsString() && r.block != nil {
+				r.block.Set(name, (r.block.Get(name).Text() + v.Text()).Quoted())
+			}
+		}
+	}
+}
+
+// Close ends the open block, and rebuilds it as a whole reply would have had it.
+func (r *reader) Close() {
+	block, input, citations := r.block, rawjson.Text(r.input), r.citations
+	r.block, r.input, r.citations = nil, r.input[:0], nil
+	switch p := r.turn.Open(); {
+	case block == nil:
+	case p == nil:
+		streamed := llm.Part{Args: input.Quoted()}
+		if !input.IsBlank() {
+			block.Set("input", streamed.ArgsObject())
+		}
+		whole := readBlock(block.Value(), llm.Place{})
+		if whole.Kind == llm.Call && !input.IsBlank() {
+			whole.Args = streamed.Args
+		}
+		r.turn.Add(whole)
+	case p.Kind == llm.Reasoning:
+		block.Set("thinking", r.turn.Pending().Quoted())
+		p.Raw, p.Signed = block.Value(), !block.Get("signature").IsEmpty()
+	case citations != nil:
+		block.Set("text", r.turn.Pending().Quoted())
+		block.Set("citations", wire.List(citations))
+		p.Raw = block.Value()
+	}
+	r.turn.Close()
+}
