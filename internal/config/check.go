@@ -80,6 +80,7 @@ func (c *checker) server() {
 		c.TLS = TLS{CertFile: c.absolute("tls.cert_file", c.TLS.CertFile), KeyFile: c.absolute("tls.key_file", c.TLS.KeyFile)}
 	}
 	oneOf(c, "stream", &c.Stream, []string{string(StreamWhole), string(StreamLive)})
+	oneOf(c, "log_level", &c.LogLevel, []string{"debug", "info", "warn", "error"})
 }
 
 func (c *checker) database() {

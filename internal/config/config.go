@@ -17,6 +17,7 @@ type Config struct {
 	TLS       TLS    `yaml:"tls"`
 	Database  string `yaml:"database"` // an absolute SQLite path, or a PostgreSQL URL
 	Stream    Stream `yaml:"stream"`
+	LogLevel  string `yaml:"log_level"` // debug, info, warn or error
 
 	Providers map[string]*Provider  `yaml:"providers"`
 	Models    map[string]*Model     `yaml:"models"`
@@ -147,8 +148,9 @@ type OIDC struct {
 
 func defaults() *Config {
 	return &Config{
-		Listen: "127.0.0.1:8080",
-		Stream: StreamWhole,
+		Listen:   "127.0.0.1:8080",
+		Stream:   StreamWhole,
+		LogLevel: "info",
 		Limits: Limits{
 			WholeAnswer:     110 * time.Second,
 			StreamedAnswer:  150 * time.Second,

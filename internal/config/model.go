@@ -66,6 +66,7 @@ type Quirks struct {
 	NoHostedSearch     *bool `yaml:"no_hosted_search"`
 
 	MaxCompletionTokens *bool   `yaml:"max_completion_tokens"`
+	PlainMessages       *bool   `yaml:"plain_messages"`
 	ReasoningField      *string `yaml:"reasoning_field"`
 	ReasoningRequired   *bool   `yaml:"reasoning_required"`
 	ReasoningDetails    *bool   `yaml:"reasoning_details"`
@@ -103,6 +104,7 @@ func (q Quirks) Apply(to *llm.Quirks) {
 		&to.ToolsNeedResponses:  q.ToolsNeedResponses,
 		&to.NoHostedSearch:      q.NoHostedSearch,
 		&to.MaxCompletionTokens: q.MaxCompletionTokens,
+		&to.PlainMessages:       q.PlainMessages,
 		&to.ReasoningRequired:   q.ReasoningRequired,
 		&to.ReasoningDetails:    q.ReasoningDetails,
 		&to.ThoughtSignatures:   q.ThoughtSignatures,
