@@ -30,9 +30,9 @@ type Bill struct {
 	Unpriced bool // the model has no known price, so Cost leaves its turns out
 }
 
-// JSON gives usage.cost, which is null sooner than a false zero.
+// JSON gives usage.cost, which is null sooner than too low.
 func (b Bill) JSON() rawjson.Value {
-	if b.Unpriced && b.Cost == 0 {
+	if b.Unpriced {
 		return rawjson.Null
 	}
 	return rawjson.Value(b.Cost.String())
@@ -42,6 +42,21 @@ func (b Bill) JSON() rawjson.Value {
 type Count struct {
 	Name  string
 	Calls int64
+}
+
+// ShowRest gives a sink the parts that it has not had.
+func (a *Answer) ShowRest(sink Sink) {
+	Replay(sink, a.Parts[a.Shown:])
+	a.Shown = len(a.Parts)
+}
+
+// Paid gives the parts up to the last call that the gateway ran, and any that were already shown.
+func (a *Answer) Paid() []Part {
+	end := len(a.Parts)
+	for end > a.Shown && a.Parts[end-1].Kind != ServerWork {
+		end--
+	}
+	return a.Parts[:end]
 }
 
 // Last gives the last turn, or an empty one.
@@ -111,6 +126,12 @@ const (
 	OverRate
 	BadArguments
 )
+
+// IsWeb reports whether the call is shown as the client's own vendor shows its web tools.
+func (w *Work) IsWeb() bool { return IsWebTool(w.Tool) }
+
+// IsWebTool reports whether name is [WebSearch] or [WebFetch].
+func IsWebTool(name string) bool { return name == WebSearch || name == WebFetch }
 
 // Progress describes the call in one line, such as "Searching Tako: US CPI".
 func (w *Work) Progress() string {

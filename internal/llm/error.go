@@ -1,6 +1,8 @@
 package llm
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"net/http"
 )
@@ -41,4 +43,17 @@ func Invalid(param, format string, args ...any) *Error {
 		Param:   param,
 		Message: fmt.Sprintf(format, args...),
 	}
+}
+
+// StatusClientGone is logged for a request whose client hung up. No one receives it.
+const StatusClientGone = 499
+
+// Interrupted says why ctx has ended: with the *Error that is its cause, or
+// else because the client is gone.
+func Interrupted(ctx context.Context) *Error {
+	if cause, ok := errors.AsType[*Error](context.Cause(ctx)); ok {
+		copied := *cause
+		return &copied
+	}
+	return &Error{Status: StatusClientGone, Code: CodeGateway, Message: "The request was stopped before it finished."}
 }

@@ -150,12 +150,6 @@ func (m Media) AppendURL(b *rawjson.Buffer) *rawjson.Buffer {
 	return b.Raw(`"data:`).Raw(string(m.Type)).Raw(";base64,").Raw(string(m.Base64)).Raw(`"`)
 }
 
-// Citation ties a span of a text, in code points, to a page.
-type Citation struct {
-	Source
-	Start, End int
-}
-
 // ArgsText gives a call's arguments as a JSON string.
 func (p *Part) ArgsText() rawjson.Value {
 	switch {

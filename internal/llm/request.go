@@ -1,6 +1,7 @@
 package llm
 
 import (
+	"slices"
 	"strconv"
 
 	"github.com/toolgate/toolgate/internal/rawjson"
@@ -148,6 +149,27 @@ type Tool struct {
 
 // IsHosted reports whether the provider runs the tool.
 func (t *Tool) IsHosted() bool { return t.Kind >= HostedSearch }
+
+// IsHostedWeb reports whether it is the provider's own web search or fetch.
+func (t Tool) IsHostedWeb() bool { return t.Kind == HostedSearch || t.Kind == HostedFetch }
+
+// Names reports whether the choice forces that tool.
+func (c Choice) Names(t *Tool) bool {
+	return c.Mode == Named && (c.ByType && c.Name == t.Type || !c.ByType && c.Name == t.Name)
+}
+
+// RemoveTools takes out the tools that remove picks. If tool_choice forced one of them, instead replaces it.
+func (r *Request) RemoveTools(remove func(*Tool) bool, instead func() Choice) {
+	r.Tools = slices.DeleteFunc(r.Tools, func(t Tool) bool {
+		if !remove(&t) {
+			return false
+		}
+		if r.Retooled = true; r.Choice.Names(&t) {
+			r.Choice = instead()
+		}
+		return true
+	})
+}
 
 // Path names a tool in x-tm-dropped-params.
 func (t *Tool) Path() string { return "tools[" + strconv.Itoa(t.Index) + "]." + t.Type }

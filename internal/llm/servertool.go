@@ -1,5 +1,7 @@
 package llm
 
+import "strings"
+
 // ServerToolEntry is an element of a request's tools that names a server tool.
 type ServerToolEntry struct {
 	Index int    // its place in tools
@@ -24,3 +26,16 @@ type Source struct {
 	Text  string // its snippet or, after a fetch, its content
 	Date  string
 }
+
+// Key tells cards apart: by title, or by address if there is none.
+func (c Card) Key() string {
+	for _, field := range []*string{c.Title, c.EmbedURL, c.WebpageURL} {
+		if field != nil {
+			return *field
+		}
+	}
+	return ""
+}
+
+// IsServerType reports whether a tool's type has the form vendor:name.
+func IsServerType(toolType string) bool { return strings.Contains(toolType, ":") }

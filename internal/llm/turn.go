@@ -16,6 +16,9 @@ const (
 // CutShort reports whether the model was stopped before it was done.
 func (s Stop) CutShort() bool { return s == OutOfTokens || s == Filtered }
 
+// MaxCalls is how many calls one turn may make.
+const MaxCalls = 128
+
 // Sink takes an answer piece by piece. Parts never overlap.
 type Sink interface {
 	// Begin opens a text or reasoning part, whose text is still to come.

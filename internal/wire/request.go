@@ -85,7 +85,7 @@ func DecodeTools(req *llm.Request, list rawjson.Value, read func(rawjson.Value) 
 		}
 		tool := read(raw)
 		tool.Index, tool.Raw = i, raw
-		if IsServerType(tool.Type) {
+		if llm.IsServerType(tool.Type) {
 			req.ServerTools = append(req.ServerTools, llm.ServerToolEntry{Index: i, Type: tool.Type, Raw: string(raw)})
 		} else {
 			req.Tools = append(req.Tools, tool)
@@ -93,9 +93,6 @@ func DecodeTools(req *llm.Request, list rawjson.Value, read func(rawjson.Value) 
 	}
 	return nil
 }
-
-// IsServerType reports whether a tool's type has the form vendor:name.
-func IsServerType(toolType string) bool { return strings.Contains(toolType, ":") }
 
 // Common reads a top-level field that every protocol spells alike, and notes
 // any other as one that cannot be translated.

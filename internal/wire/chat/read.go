@@ -144,7 +144,10 @@ func (r *reader) delta(delta rawjson.Value) {
 		open.Edit().Citations = append(open.More().Citations, wire.ReadCitations(annotations)...)
 	}
 	for _, piece := range calls.Elements() {
-		r.addPiece(readCall(piece))
+		// One past the limit is enough for the turn to be refused.
+		if len(r.calls) <= llm.MaxCalls {
+			r.addPiece(readCall(piece))
+		}
 	}
 }
 

@@ -44,8 +44,10 @@ func (r *relay) Read(event sse.Event) (bool, *llm.Error) {
 	}
 	rest, usual := strings.CutPrefix(event.Data, r.theirs)
 	delta := rawjson.Find(rest, `"delta"`)
-	r.turn.Written += int64(max(len(delta)-len(`{"content":""}`), 0))
-	if usual && r.theirs != "" && len(r.held) == 0 && !isNotable(rest) {
+	if usual = usual && r.theirs != ""; usual || carriesOutput(delta) {
+		r.turn.Written += int64(max(len(delta)-len(`{"content":""}`), 0))
+	}
+	if usual && len(r.held) == 0 && !isNotable(rest) {
 		r.b.Raw(r.ours).Raw(rest).Raw("\n\n")
 		return false, nil
 	}

@@ -135,6 +135,9 @@ func readSource(p *llm.Part, kind string, source rawjson.Value) {
 
 // appendBlock writes a part for a provider.
 func appendBlock(b *rawjson.Buffer, p *llm.Part) {
+	if p.Kind == llm.Text && p.Text.IsBlank() {
+		return
+	}
 	if p.From == llm.Messages && p.Raw != "" {
 		if p.Raw.Get("cache_control").Or("") == p.Cache {
 			b.Next().JSON(p.Raw)
@@ -145,9 +148,6 @@ func appendBlock(b *rawjson.Buffer, p *llm.Part) {
 	}
 	switch p.Kind {
 	case llm.Text:
-		if p.Text.IsBlank() {
-			return
-		}
 		b.Next().Raw(`{"type":"text","text":`).Text(p.Text)
 	case llm.Image:
 		appendSource(b.Next().Raw(`{"type":"image"`), p.Media)

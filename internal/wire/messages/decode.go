@@ -88,7 +88,7 @@ func readChoice(req *llm.Request, v rawjson.Value) *llm.Error {
 		req.Choice.Mode = llm.Required
 	case kind == "tool":
 		req.Choice.Mode, req.Choice.Name = llm.Named, v.Get("name").Str()
-	case wire.IsServerType(kind):
+	case llm.IsServerType(kind):
 		req.Choice.Mode, req.Choice.Name, req.Choice.ByType = llm.Named, kind, true
 	default:
 		return llm.Invalid("tool_choice", `tool_choice must be an object whose type is "auto", "any", "tool", "none" or a server tool's.`)

@@ -1,7 +1,6 @@
 package messages
 
 import (
-	"cmp"
 	"net/http"
 
 	"github.com/toolgate/toolgate/internal/llm"
@@ -12,12 +11,6 @@ import (
 const (
 	apiVersion  = "2023-06-01"
 	bindingBeta = "thinking-binding-controls-2026-08-01"
-
-	// Messages requires a limit. These serve a client of a protocol that does not.
-	defaultLimit      = 32_000
-	unknownModelLimit = 8192
-
-	smallestBudget = 1024
 )
 
 // Path is the Messages endpoint.
@@ -41,12 +34,8 @@ func (Codec) CanSkipConversation(*llm.Request, *llm.Quirks) bool { return false 
 func (Codec) Encode(req *llm.Request, target *wire.Target) string {
 	fields := wire.Start(req, llm.Messages, target)
 	native := req.Protocol == llm.Messages
-	limit := req.MaxTokens
-	if !native {
-		limit = cmp.Or(limit, min(cmp.Or(target.Quirks.MaxOutput, unknownModelLimit), defaultLimit))
-	}
-	if limit != fields.Get("max_tokens").Int() {
-		fields.Set("max_tokens", rawjson.Number(limit))
+	if req.MaxTokens != fields.Get("max_tokens").Int() {
+		fields.Set("max_tokens", rawjson.Number(req.MaxTokens))
 	}
 	if !wire.Intact(req, llm.Messages) {
 		setConversation(&fields, req.Messages)
@@ -56,7 +45,7 @@ func (Codec) Encode(req *llm.Request, target *wire.Target) string {
 	if !native {
 		translateSettings(&fields, req, target)
 	}
-	setThinking(&fields, req, target, limit)
+	setThinking(&fields, req, target)
 	return wire.Finish(req, llm.Messages, fields)
 }
 
@@ -157,16 +146,12 @@ func translateSettings(fields *rawjson.Object, req *llm.Request, target *wire.Ta
 
 // setThinking writes the thinking and effort that the request has been fitted
 // to. A client's own setting stays as it is while it still says the same.
-func setThinking(fields *rawjson.Object, req *llm.Request, target *wire.Target, limit int64) {
-	thinking, budget := fields.Get("thinking"), min(req.Budget, limit-1)
-	kind := thinking.Get("type").Str()
-	switch {
-	case req.Thinks && req.Budget > 0 && budget < smallestBudget && (req.Protocol != llm.Messages || kind != "enabled"):
-		thinking = ""
-		target.Dropped.Add(req.ThinkingPath())
+func setThinking(fields *rawjson.Object, req *llm.Request, target *wire.Target) {
+	thinking := fields.Get("thinking")
+	switch kind := thinking.Get("type").Str(); {
 	case req.Thinks && req.Budget > 0:
-		if budget != thinking.Get("budget_tokens").Int() && budget >= smallestBudget {
-			thinking = `{"type":"enabled","budget_tokens":` + rawjson.Number(budget) + `}`
+		if req.Budget != thinking.Get("budget_tokens").Int() {
+			thinking = `{"type":"enabled","budget_tokens":` + rawjson.Number(req.Budget) + `}`
 		}
 	case req.Thinks && (kind == "" || kind == "enabled"):
 		thinking = `{"type":"adaptive"}`

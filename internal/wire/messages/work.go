@@ -19,10 +19,8 @@ const (
 	resultSuffix = "_tool_result"
 )
 
-func isWeb(tool string) bool { return tool == llm.WebSearch || tool == llm.WebFetch }
-
 func useID(w *llm.Work) string {
-	if isWeb(w.Tool) {
+	if w.IsWeb() {
 		return webPrefix + w.ID
 	}
 	return usePrefix + w.ID
@@ -34,7 +32,7 @@ func appendWorkResult(b *rawjson.Buffer, w *llm.Work) {
 	switch {
 	case w.Failed:
 		b.Raw(`{"type":`).String(w.Tool + resultSuffix + "_error")
-		if isWeb(w.Tool) {
+		if w.IsWeb() {
 			b.Key("error_code").String(webErrorCode(w))
 		}
 		b.Key("error").JSON(w.Result.Get("error")).Raw("}")
@@ -81,13 +79,14 @@ func readWorkResult(w *llm.Work, content rawjson.Value) {
 		b.Raw(`{"results":[`)
 		for _, result := range content.Elements() {
 			snippet, _ := wire.Unpack(result.Get("encrypted_content").Str())
-			b.Next().Raw(`{"url":`).JSON(result.Get("url")).Key("title").JSON(result.Get("title")).Key("snippet").String(snippet).Raw("}")
+			b.Next().Raw(`{"url":`).JSON(result.Get("url")).Key("title").JSON(result.Get("title")).Key("publish_date").JSON(result.Get("page_age"))
+			b.Raw(`,"excerpts":[`).String(snippet).Raw("]}")
 		}
 		w.Result = b.Raw("]}").Value()
 	case w.Function == llm.WebFetch:
 		page := content.Get("content")
 		b.Raw(`{"url":`).JSON(content.Get("url")).Key("title").JSON(page.Get("title"))
-		w.Result = b.Key("text").JSON(page.Get("source").Get("data")).Raw("}").Value()
+		w.Result = b.Key("content").JSON(page.Get("source").Get("data")).Raw("}").Value()
 	default:
 		w.Result = content.Or("{}")
 	}
@@ -108,7 +107,7 @@ func recogniseOwn(m *llm.Message, history wire.History) {
 		case p.Kind == llm.Opaque && p.Name == "server_tool_use":
 			use := splitBlock(p.Raw)
 			name := use.name.Str()
-			if isWeb(name) && !strings.HasPrefix(p.ID, webPrefix) || !history.IsServerFunction(name) {
+			if llm.IsWebTool(name) && !strings.HasPrefix(p.ID, webPrefix) || !history.IsServerFunction(name) {
 				continue
 			}
 			id := strings.TrimPrefix(strings.TrimPrefix(p.ID, webPrefix), usePrefix)
@@ -132,7 +131,7 @@ func recogniseOwn(m *llm.Message, history wire.History) {
 			readWorkResult(work, p.Raw.Get("content"))
 			return true
 		}
-		return !isWeb(tool) && history.IsServerFunction(tool) || strings.HasPrefix(p.ID, webPrefix)
+		return !llm.IsWebTool(tool) && history.IsServerFunction(tool) || strings.HasPrefix(p.ID, webPrefix)
 	})
 	*m = m.Without(func(p *llm.Part) bool { return p.Kind == llm.ServerWork && p.Work.Result == "" })
 }

@@ -20,12 +20,10 @@ const (
 	resultNotKept = `{"note":"The result of this earlier call was not kept."}`
 )
 
-func isWeb(w *llm.Work) bool { return w.Tool == llm.WebSearch || w.Tool == llm.WebFetch }
-
 // workID gives a call's item an id, such as ts_1f0c9a2b77e4_0.
 func workID(view *wire.View, w *llm.Work) string {
 	prefix := webPrefix
-	if !isWeb(w) {
+	if !w.IsWeb() {
 		vendor, name, _ := strings.Cut(w.Tool, "_")
 		prefix = vendor[:1] + name[:min(len(name), 1)] + "_"
 	}
@@ -34,7 +32,7 @@ func workID(view *wire.View, w *llm.Work) string {
 
 func workItem(view *wire.View, w *llm.Work, status string) rawjson.Value {
 	kind, action := w.Tool+"_call", w.Action
-	if isWeb(w) {
+	if w.IsWeb() {
 		kind, action = "web_search_call", webAction(w)
 	}
 	b := rawjson.NewBuffer(len(action) + 128).Raw(`{"id":`).String(workID(view, w)).Key("type").String(kind)

@@ -202,7 +202,7 @@ func (w *writer) call(p *llm.Part) {
 }
 
 func (w *writer) Started(work *llm.Work) {
-	if w.view.Live && !isWeb(work) {
+	if w.view.Live && !work.IsWeb() {
 		// Codex shows a bold summary as its status, and nothing for an item that it does not know.
 		w.ownReasoning(rawjson.Escape("**"+work.Progress()+"**"), progressContent)
 	}

@@ -1,0 +1,105 @@
+package api
+
+import (
+	"errors"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/toolgate/toolgate/internal/catalog"
+	"github.com/toolgate/toolgate/internal/ledger"
+	"github.com/toolgate/toolgate/internal/llm"
+	"github.com/toolgate/toolgate/internal/meter"
+	"github.com/toolgate/toolgate/internal/rawjson"
+)
+
+type envelope[T any] struct {
+	Data T `json:"data"`
+}
+
+func (x *exchange) serveGeneration() *llm.Error {
+	text := strings.TrimSpace(x.r.URL.Query().Get("id"))
+	if text == "" {
+		return llm.Invalid("id", "id is required: an answer's id, or a response's x-request-id.")
+	}
+	generation, err := x.findGeneration(text)
+	if errors.Is(err, ledger.ErrNotFound) {
+		return &llm.Error{Status: http.StatusNotFound, Code: llm.CodeNotFound, Param: "id", Message: "This account has no request with that id."}
+	} else if err != nil {
+		return meter.Explain(x.ctx, err)
+	}
+	return x.sendValue(envelope[*ledger.Generation]{generation})
+}
+
+// findGeneration takes a request's id, bare or with a surface's prefix, or the id of a relayed response.
+func (x *exchange) findGeneration(text string) (*ledger.Generation, error) {
+	account := x.tab.Caller.Account.ID
+	if id, err := ledger.ParseID(text[strings.IndexByte(text, '_')+1:]); err == nil {
+		if generation, err := x.Ledger.Generation(x.ctx, account, id); !errors.Is(err, ledger.ErrNotFound) {
+			return generation, err
+		}
+	}
+	_, id, err := x.Ledger.Owner(x.ctx, account, text)
+	if err != nil {
+		return nil, err
+	}
+	return x.Ledger.Generation(x.ctx, account, id)
+}
+
+func (x *exchange) serveUsage() *llm.Error {
+	query, invalid := ledger.ParseQuery(x.r.URL.Query())
+	if invalid != nil {
+		return invalid
+	}
+	page, err := x.Ledger.Usage(x.ctx, x.tab.Caller.Account, query)
+	if err != nil {
+		return meter.Explain(x.ctx, err)
+	}
+	return x.sendValue(page)
+}
+
+func (x *exchange) serveKey() *llm.Error {
+	info, err := x.Ledger.Key(x.ctx, x.tab.Caller)
+	if err != nil {
+		return meter.Explain(x.ctx, err)
+	}
+	return x.sendValue(envelope[*ledger.KeyInfo]{info})
+}
+
+// serveConversation makes a stored conversation. Only one made here can be used, and only by its maker.
+func (x *exchange) serveConversation() *llm.Error {
+	body, err := x.readBody()
+	if err != nil {
+		return err
+	}
+	if strings.TrimSpace(body) == "" {
+		body = "{}"
+	}
+	fields, parseErr := rawjson.Parse(body)
+	if parseErr != nil {
+		return llm.Invalid("", "The request body is not a valid JSON object: %v.", parseErr)
+	}
+	// Items could refer to what other accounts have stored.
+	if slices.ContainsFunc(fields, func(m rawjson.Member) bool { return m.Name != "metadata" && !m.Value.IsEmpty() }) {
+		return llm.Invalid("items", "A conversation starts empty, with at most its metadata. Send its first items as the input of a response.")
+	}
+	providers := x.Catalog.Providers()
+	at := slices.IndexFunc(providers, func(p *catalog.Provider) bool {
+		return p.Name == "openai" && slices.Contains(p.Protocols, llm.Responses)
+	})
+	if at < 0 {
+		at = slices.IndexFunc(providers, func(p *catalog.Provider) bool { return slices.Contains(p.Protocols, llm.Responses) })
+	}
+	if at < 0 {
+		return llm.Invalid("", "No provider of this gateway speaks Responses, so none can store a conversation.")
+	}
+	x.tab.Model, x.session.Receiver = "conversation", &output{x: x}
+	conversation, err := x.session.CreateConversation(x.ctx, providers[at], body)
+	if err == nil {
+		err = x.tab.Sync(x.ctx)
+	}
+	if err == nil {
+		x.send(http.StatusOK, rawjson.Bytes(string(conversation)))
+	}
+	return err
+}
