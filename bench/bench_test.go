@@ -61,7 +61,7 @@ func TestWrongRepliesAreCaught(t *testing.T) {
 		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			right := httptest.NewRecorder()
 			m.ServeHTTP(right, r)
-			w.Write([]byte(strings.Replace(right.Body.String(), spoiled, "", 1)))
+			_, _ = w.Write([]byte(strings.Replace(right.Body.String(), spoiled, "", 1)))
 		}))
 		if once(t, server, w) == nil {
 			t.Errorf("a reply without %s passed", spoiled)

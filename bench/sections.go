@@ -30,7 +30,7 @@ func (b *bench) throughput(ctx context.Context) error {
 				ratio := r.cpu / results[0].cpu
 				cells := []string{
 					whole(r.cpu), fmt.Sprintf("%.2f", ratio), verdict(r.target, ratio, w.goal),
-					whole(r.perSecond), millis(r.p50), millis(r.p99), whole(r.sample.residentKB / 1024),
+					whole(r.perSecond), millis(r.p50), millis(r.p99), whole(r.residentKB / 1024),
 				}
 				if r.unlogged > 0 {
 					cells = append(cells, fmt.Sprintf("(the log dropped %.0f records)", r.unlogged))

@@ -196,7 +196,7 @@ func (r *reader) chatAssistant(path string, f fields, m *Message) {
 		if v.Get("data").Exists() {
 			signed = redactedText
 		}
-		if _, ok := openThinking(signed, thought.Opaque); !ok && r.model.vendor == anthropic {
+		if !genuineThinking(signed, thought.Opaque) && r.model.vendor == anthropic {
 			r.refuse(path, "Invalid `signature` in `thinking` block")
 		}
 		m.Reasoning = append(m.Reasoning, thought)

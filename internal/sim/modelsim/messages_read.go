@@ -111,11 +111,12 @@ func (r *messagesReader) tools(f fields) {
 	r.each("tools", f["tools"], func(path string, v gjson.Result) {
 		kind := v.Get("type").Str
 		known := "type name! description input_schema! cache_control defer_loading strict input_examples allowed_callers eager_input_streaming"
-		if anthropicTool.MatchString(kind) {
+		switch {
+		case anthropicTool.MatchString(kind):
 			known = "*"
-		} else if kind == "" || kind == "custom" {
+		case kind == "" || kind == "custom":
 			kind = "function"
-		} else {
+		default:
 			r.refuse(path, "Input tag '%s' does not match any of the expected tags", kind)
 		}
 		tool := r.object(path, v, known)
@@ -220,7 +221,7 @@ func (r *messagesReader) block(path, kind string, block fields, m *Message) {
 		if kind == "redacted_thinking" {
 			signed = redactedText
 		}
-		if _, ok := openThinking(signed, thought.Opaque); !ok {
+		if !genuineThinking(signed, thought.Opaque) {
 			r.refuse(path, "Invalid `signature` in `%s` block", kind)
 		}
 		m.Reasoning = append(m.Reasoning, thought)

@@ -21,10 +21,9 @@ func digest(parts ...string) string {
 
 func signThinking(text, prefix string) string { return "Eu" + digest("thinking", text) + prefix }
 
-// openThinking returns the prefix that a genuine signature is bound to.
-func openThinking(text, signature string) (prefix string, ok bool) {
-	prefix, ok = strings.CutPrefix(signature, signThinking(text, ""))
-	return prefix, ok && len(prefix) == digestLength
+func genuineThinking(text, signature string) bool {
+	prefix, ok := strings.CutPrefix(signature, signThinking(text, ""))
+	return ok && len(prefix) == digestLength
 }
 
 const redactedText = "\x00redacted"

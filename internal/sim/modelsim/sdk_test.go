@@ -95,7 +95,7 @@ func TestAnthropicSDKReadsAndReplaysMessages(t *testing.T) {
 		if m.Content[3].Text != "One moment." || string(m.Content[4].Input) != arguments || m.StopReason != "tool_use" || m.Usage.CacheReadInputTokens != 20 || m.Usage.OutputTokens != 9 {
 			t.Errorf("got %s", m.RawJSON())
 		}
-		next := append(params.Messages[:1:1], m.ToParam(), claude.NewUserMessage(claude.NewToolResultBlock(m.Content[4].ID, "Sunny.", false)))
+		next := []claude.MessageParam{params.Messages[0], m.ToParam(), claude.NewUserMessage(claude.NewToolResultBlock(m.Content[4].ID, "Sunny.", false))}
 		count, err := client.Messages.CountTokens(t.Context(), claude.MessageCountTokensParams{Model: fable, Messages: next})
 		if err != nil || count.InputTokens == 0 {
 			t.Errorf("counting the replayed turn: %v, %v", count, err)
