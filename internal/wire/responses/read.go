@@ -72,6 +72,9 @@ func (Codec) ReadWhole(reply rawjson.Object, turn *llm.Turn) {
 }
 
 func addItem(it *item, turn *llm.Turn) {
+	if !it.raw.IsObject() {
+		return
+	}
 	for _, p := range it.message(0).Parts {
 		turn.Add(p)
 	}
