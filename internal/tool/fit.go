@@ -57,6 +57,12 @@ func Shorten(text *string, least int) Step {
 	return Step{least, MaxResult, func(n int) { *text = Cut(whole, n) }}
 }
 
+// Truncate is the step that cuts a text as far as it must, and flags that it did.
+func Truncate(text *string, truncated *bool) Step {
+	whole := *text
+	return Step{0, MaxResult, func(n int) { *text, *truncated = Cut(whole, n), true }}
+}
+
 // Fit encodes the value that result points to in at most [MaxResult] bytes. It
 // takes the steps in order, each only as far as it must, and leaves the value
 // as they made it. If they are not enough, it cuts the longest strings.

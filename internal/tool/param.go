@@ -121,11 +121,13 @@ func BadParam(name, format string, args ...any) *ParamError {
 
 // Values are a tool's parameters in one request, with defaults filled in.
 type Values struct {
+	Organization string // whose request it is
+
 	params []Param
 	given  []any // by index in params; nil where the default holds
 }
 
-func defaults(t *Tool) Values { return Values{t.Params, make([]any, len(t.Params))} }
+func defaults(t *Tool) Values { return Values{params: t.Params, given: make([]any, len(t.Params))} }
 
 func (v Values) index(name string) int {
 	for i := range v.params {

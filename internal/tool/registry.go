@@ -107,6 +107,7 @@ func (r *Registry) Configure(ctx context.Context, asked Asked, org string) ([]*U
 		t := r.enabled(want.typ, org)
 		params, err := readEntry(t, want.entry)
 		if err == nil {
+			params.Organization = org
 			uses[i], err = t.use(ctx, params)
 		}
 		if err != nil {
