@@ -23,8 +23,8 @@ type Provider struct {
 	BaseURL   string         // ready for "/chat/completions", "/messages" or "/responses"
 	APIKey    string
 	Headers   map[string]string
+	Kind      string // the well-known provider that it is, if any
 
-	kind string
 	list priceList
 }
 
@@ -77,7 +77,7 @@ func New(cfg *config.Config) (*Catalog, error) {
 			return nil, err
 		}
 		c.providers = append(c.providers, &Provider{
-			Name: name, Protocols: p.Protocols, BaseURL: p.BaseURL, APIKey: p.APIKey, Headers: p.Headers, kind: p.Kind, list: list,
+			Name: name, Protocols: p.Protocols, BaseURL: p.BaseURL, APIKey: p.APIKey, Headers: p.Headers, Kind: p.Kind, list: list,
 		})
 	}
 	slices.SortFunc(c.providers, func(a, b *Provider) int {
@@ -103,9 +103,9 @@ func New(cfg *config.Config) (*Catalog, error) {
 // rank puts a model's maker before a reseller, and both before a second account at either.
 func (p *Provider) rank() int {
 	switch {
-	case p.Name != p.kind:
+	case p.Name != p.Kind:
 		return 2
-	case p.kind == "openrouter":
+	case p.Kind == "openrouter":
 		return 1
 	}
 	return 0

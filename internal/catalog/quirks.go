@@ -95,7 +95,7 @@ var ownServers = map[string]llm.Quirks{
 func quirksOf(p *Provider, model string) llm.Quirks {
 	name := familyName(model)
 	messages, responses := slices.Contains(p.Protocols, llm.Messages), slices.Contains(p.Protocols, llm.Responses)
-	if q, ok := ownServers[p.kind]; ok {
+	if q, ok := ownServers[p.Kind]; ok {
 		q.KimiCallIDs, q.NoHostedSearch = isKimiK2(name), messages || responses
 		return q
 	}
@@ -115,10 +115,10 @@ func quirksOf(p *Provider, model string) llm.Quirks {
 		q.NoHostedSearch = messages || responses
 	case p.Protocols[0] == llm.Messages:
 		q.Claude, q.SystemMessages = true, true
-	case p.kind == "openai":
+	case p.Kind == "openai":
 		q.SystemMessages, q.PlainMessages, q.MaxCompletionTokens = true, true, true
 	}
-	if p.kind == "openrouter" {
+	if p.Kind == "openrouter" {
 		// It has one dialect for every model, and translates to the maker's.
 		q.ReasoningField, q.ReasoningDetails = "reasoning", true
 		q.MaxCompletionTokens, q.PlainMessages, q.ToolsNeedResponses, q.ThoughtSignatures = false, false, false, false

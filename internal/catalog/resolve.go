@@ -19,24 +19,29 @@ const (
 
 var printable = regexp.MustCompile(`^[^\pC\x{FFFD}]+$`)
 
-// Resolve finds the model that a client named: one in the configuration,
+// Resolve is [Catalog.Find] with the error to send when there is no such model.
+func (c *Catalog) Resolve(name string) (*Model, *llm.Error) {
+	if m := c.Find(name); m != nil {
+		return m, nil
+	}
+	return nil, c.NotFound(name)
+}
+
+// Find gives the model that a client named, or nil: one in the configuration,
 // provider/model, or a name in the built-in list of a provider that is on. It
 // keeps no reference to name. The caller must check DedicatedTo.
-func (c *Catalog) Resolve(name string) (*Model, *llm.Error) {
+func (c *Catalog) Find(name string) *Model {
 	if m := c.configured[name]; m != nil {
-		return m, nil
+		return m
 	}
 	c.mu.RLock()
 	m := c.resolved[name]
 	c.mu.RUnlock()
-	if m != nil {
-		return m, nil
+	if m != nil || len(name) > maxName || !printable.MatchString(name) {
+		return m
 	}
-	if len(name) <= maxName && printable.MatchString(name) {
-		m = c.unlisted(strings.Clone(name))
-	}
-	if m == nil {
-		return nil, c.NotFound(name)
+	if m = c.unlisted(strings.Clone(name)); m == nil {
+		return nil
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -44,7 +49,7 @@ func (c *Catalog) Resolve(name string) (*Model, *llm.Error) {
 		clear(c.resolved)
 	}
 	c.resolved[m.Name] = m
-	return m, nil
+	return m
 }
 
 // unlisted resolves a name that is not in the configuration, or gives nil.
@@ -72,10 +77,10 @@ func (c *Catalog) locate(name string) (*Provider, string) {
 	}
 	for _, p := range c.providers {
 		model := name
-		if slash && p.kind == config.KindOf(prefix) {
+		if slash && p.Kind == config.KindOf(prefix) {
 			model = rest // "z-ai/glm-5.3" at its maker
 		}
-		if p.kind == "anthropic" {
+		if p.Kind == "anthropic" {
 			model = strings.ReplaceAll(model, ".", "-")
 		}
 		if p.list.find(model) != nil {
@@ -118,7 +123,7 @@ func (c *Catalog) advice(name string, candidates []string) string {
 	family, _, _ := strings.Cut(familyName(name[:min(len(name), maxName)]), "-")
 	maker := makers[family]
 	for _, p := range c.providers {
-		if p.kind == maker {
+		if p.Kind == maker {
 			maker = ""
 		}
 	}

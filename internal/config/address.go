@@ -24,6 +24,15 @@ func (c *Config) URL(listen string) string {
 	return scheme + net.JoinHostPort(reachable(host), port)
 }
 
+// PublicURL checks the address that clients use. Its error has no subject.
+func PublicURL(text string) (string, error) {
+	origin, path, err := splitBase(text)
+	if path != "" && path != "/v1" {
+		return "", errors.New("must have no path: the gateway is served at the root of its host")
+	}
+	return origin, err
+}
+
 // ListenAddress checks an address to listen at. A port alone is on loopback.
 func ListenAddress(text string) (string, error) {
 	if !strings.Contains(text, ":") {

@@ -68,11 +68,8 @@ func (c *checker) server() {
 		c.try("metrics.listen", err)
 	}
 	if c.PublicURL != "" {
-		origin, path, err := splitBase(c.PublicURL)
+		c.PublicURL, err = PublicURL(c.PublicURL)
 		c.try("public_url", err)
-		if c.PublicURL = origin; path != "" && path != "/v1" {
-			c.fail("public_url", "must have no path: the gateway is served at the root of its host")
-		}
 	}
 	if (c.TLS.CertFile == "") != (c.TLS.KeyFile == "") {
 		c.fail("tls", "needs both cert_file and key_file")

@@ -2,16 +2,11 @@ package config
 
 import (
 	"cmp"
-	"regexp"
 	"strings"
 	"time"
 )
 
-var (
-	searchModes = []string{"turbo", "fast", "basic", "advanced"}
-	// An MCP server's name goes into function names, where "__" is the separator.
-	serverName = regexp.MustCompile(`^[A-Za-z0-9]+([_-][A-Za-z0-9]+)*$`)
-)
+var searchModes = []string{"turbo", "fast", "basic", "advanced"}
 
 func (c *checker) vendor(known knownVendor, v *Vendor) {
 	path := "vendors." + known.name
@@ -45,9 +40,6 @@ func (c *checker) vendor(known knownVendor, v *Vendor) {
 
 func (c *checker) mcpServer(name string, s *MCPServer) {
 	path := "mcp." + name
-	if !serverName.MatchString(name) || len(name) > 32 {
-		c.fail(path, "a server's name takes up to 32 letters and digits, with single hyphens or underscores between them")
-	}
 	s.Timeout = cmp.Or(s.Timeout, 30*time.Second)
 	switch {
 	case (s.URL == "") == (len(s.Command) == 0):

@@ -146,9 +146,12 @@ type OIDC struct {
 	Operators    []string `yaml:"operators"` // email addresses, in lower case
 }
 
+// DefaultListen is where the gateway listens unless it is told otherwise.
+const DefaultListen = "127.0.0.1:8080"
+
 func defaults() *Config {
 	return &Config{
-		Listen:   "127.0.0.1:8080",
+		Listen:   DefaultListen,
 		Stream:   StreamWhole,
 		LogLevel: "info",
 		Limits: Limits{
