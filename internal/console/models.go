@@ -1,0 +1,54 @@
+package console
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/toolgate/toolgate/internal/account"
+	"github.com/toolgate/toolgate/internal/catalog"
+	"github.com/toolgate/toolgate/internal/tool"
+)
+
+// models lists those that an account may know of. A personal account can share
+// its name with an organization, but not what is set aside for that name.
+func (c *console) models(org *account.Account) []*catalog.Model {
+	return slices.DeleteFunc(slices.Clone(c.Catalog.List()), func(model *catalog.Model) bool {
+		return model.DedicatedTo != "" && (org.Personal || model.DedicatedTo != org.Name)
+	})
+}
+
+// tools lists those that an account may know of, whether or not they are on.
+func (c *console) tools(org *account.Account) []tool.Info {
+	return slices.DeleteFunc(c.Tools.List(org.Name), func(info tool.Info) bool {
+		return org.Personal && strings.HasPrefix(info.Type, "mcp:")
+	})
+}
+
+// toolsOn lists those that an account can use now.
+func (c *console) toolsOn(org *account.Account) []tool.Info {
+	return slices.DeleteFunc(c.tools(org), func(info tool.Info) bool { return whyUnavailable(info, org) != "" })
+}
+
+type modelsPage struct {
+	Tools  []tool.Info
+	Models []modelRow
+	Source string
+}
+
+type modelRow struct {
+	*catalog.Model
+	Price *catalog.Price // its first route's, at this hour
+}
+
+func (c *console) modelsAndTools(v *visit) error {
+	page := modelsPage{Tools: c.tools(v.org), Source: strings.TrimSpace(catalog.Source)}
+	for _, model := range c.models(v.org) {
+		row := modelRow{Model: model}
+		if price := model.Routes[0].Price; price != nil {
+			row.Price = price.At(time.Now())
+		}
+		page.Models = append(page.Models, row)
+	}
+	return c.render(v, modelsView, page)
+}
