@@ -177,11 +177,10 @@ func (w *world) verified(entries int64) {
 // faultyPipe counts a writer's commits, and fails them on demand.
 type faultyPipe struct {
 	store.Pipe
-	durable         bool
-	syncs, commits  atomic.Int64
-	down            atomic.Bool
-	loseAcks        atomic.Int64 // this many durable commits succeed, but are reported as failed
-	beforeCommitted func(durable bool)
+	durable  bool
+	syncs    atomic.Int64
+	down     atomic.Bool
+	loseAcks atomic.Int64 // this many durable commits succeed, but are reported as failed
 }
 
 func (p *faultyPipe) install(l *Ledger) { p.Pipe, l.writer.pipe = l.writer.pipe, p }
@@ -192,14 +191,10 @@ func (p *faultyPipe) Begin(durable bool) {
 }
 
 func (p *faultyPipe) Commit() error {
-	if p.beforeCommitted != nil {
-		p.beforeCommitted(p.durable)
-	}
 	if p.down.Load() {
 		p.Close()
 		return store.ErrUnavailable
 	}
-	p.commits.Add(1)
 	err := p.Pipe.Commit()
 	if p.durable {
 		p.syncs.Add(1)
@@ -209,4 +204,17 @@ func (p *faultyPipe) Commit() error {
 		}
 	}
 	return err
+}
+
+// crampedPipe makes SQLite itself report a full disk, by not letting the file grow.
+type crampedPipe struct {
+	store.Pipe
+	full atomic.Bool
+}
+
+func (p *crampedPipe) Begin(durable bool) {
+	p.Pipe.Begin(durable)
+	if p.full.Load() {
+		p.Exec(`PRAGMA max_page_count = 1`) // until the failure closes the connection
+	}
 }

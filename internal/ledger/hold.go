@@ -63,6 +63,7 @@ type purse struct {
 	lentUntil time.Time
 	terms     terms        // under which the spare money was set aside
 	turns     [2]time.Time // when the last two turns asked, latest first
+	lastTurn  money.Nanos  // how much the latest asked for
 
 	recorded record // what the database has; the writer's alone
 }
@@ -127,7 +128,7 @@ func (l *Ledger) Hold(ctx context.Context, want Want) (Hold, error) {
 	}
 	p := l.purse(want.Account.ID)
 	if want.Vendor == "" {
-		p.turns = [2]time.Time{now, p.turns[0]}
+		p.turns, p.lastTurn = [2]time.Time{now, p.turns[0]}, want.Max
 		if want.Max <= p.ceiling-p.held-p.owed && now.Before(p.lentUntil) && p.terms == termsOf(want.Account) {
 			p.held += want.Max
 			l.mu.Unlock()

@@ -29,7 +29,7 @@ type share struct {
 	taken     time.Time
 	claimed   money.Nanos // open holds and unwritten charges
 	keptSpare money.Nanos // spare money that turns may take while the round runs
-	busy      bool
+	nextTurn  money.Nanos // what another turn is likely to ask for; 0 if none is expected soon
 
 	// From the database, under the account's lock.
 	terms               terms
@@ -50,7 +50,10 @@ func (r *round) include(p *purse, now time.Time) *share {
 	if found {
 		return r.shares[i]
 	}
-	s := &share{purse: p, taken: now, claimed: p.held + p.owed, busy: now.Sub(p.turns[1]) < lendFor}
+	s := &share{purse: p, taken: now, claimed: p.held + p.owed}
+	if now.Sub(p.turns[1]) < lendFor {
+		s.nextTurn = p.lastTurn
+	}
 	// Half of the spare money stays in use, so that turns need not wait for this
 	// round. None does when holds are being decided: they must see all that is left.
 	if len(p.asks) == 0 && now.Before(p.lentUntil) {
@@ -190,7 +193,7 @@ func (s *share) decide() {
 		return
 	}
 	left, _ := s.left()
-	if spare := left / lendShare; s.busy && spare > 0 && spare >= s.keptSpare {
+	if spare := left / lendShare; s.nextTurn > 0 && spare >= max(s.nextTurn, s.keptSpare) {
 		s.record.spare, s.lend = spare, true
 	}
 }
@@ -204,7 +207,8 @@ func (s *share) grant(a *ask) {
 		return
 	}
 	a.err = refusal
-	a.again = left+s.others.spare >= need && s.taken.Sub(a.since) < askFor
+	// What a node with spare money has recorded may be out of date, until it gives that back.
+	a.again = s.others.spare > 0 && left+s.others.spare+s.others.held >= need && s.taken.Sub(a.since) < askFor
 }
 
 // left returns what nobody has set aside, and the refusal of the tighter limit.

@@ -24,7 +24,7 @@ type batch struct {
 	sealed bool // the writer has taken it
 	tried  bool // an earlier commit failed, or seemed to
 
-	awaited  atomic.Bool
+	waiters  atomic.Int64
 	written  atomic.Bool
 	done     chan struct{} // closed when it is written, or overdue
 	finished sync.Once
@@ -86,8 +86,7 @@ func (r Receipt) Wait(ctx context.Context) error {
 	if b == nil || b.written.Load() {
 		return nil
 	}
-	if !b.awaited.Load() {
-		b.awaited.Store(true)
+	if n := b.waiters.Add(1); n == 1 || n == b.ledger.expected.Load() {
 		b.ledger.signal()
 	}
 	select {

@@ -10,8 +10,8 @@ const (
 	// Entries that nobody waits for share the sync of a later one, if it comes this soon.
 	lazyDelay = 10 * time.Millisecond
 
-	// A transaction costs as much as dozens of entries. Once this many arrive
-	// together, the next ones get a moment to gather.
+	// A transaction costs as much as dozens of entries. Once this many requests
+	// wait at a time, the next batch gets a moment to gather as many.
 	crowd     = 4
 	gatherFor = time.Millisecond
 
@@ -26,10 +26,10 @@ type writer struct {
 	pipe     store.Pipe
 	presence store.Presence
 
-	peers      map[int64]peer // nil before the first beat
-	nextBeat   time.Time
-	nextCharge time.Time // the end of the gathering
-	nextAsk    time.Time
+	peers       map[int64]peer // nil before the first beat
+	nextBeat    time.Time
+	gatherUntil time.Time
+	nextAsk     time.Time
 
 	values []any // reused by each transaction
 	detail []byte
@@ -102,10 +102,15 @@ func (w *writer) nextDue() time.Time {
 }
 
 func (w *writer) chargesDue() time.Time {
-	if b := w.batches[0]; len(w.batches) == 1 && !b.awaited.Load() {
+	b := w.batches[0]
+	switch waiters := b.waiters.Load(); {
+	case len(w.batches) > 1:
+	case waiters == 0:
 		return b.opened.Add(lazyDelay)
+	case waiters < w.expected.Load():
+		return w.gatherUntil
 	}
-	return w.nextCharge
+	return b.opened
 }
 
 // takeHolds starts a round for the holds asked for and released, and the spare money that is due back.
@@ -174,8 +179,12 @@ func (w *writer) commit(r *round) error {
 		w.apply(s)
 	}
 	if b := r.batch; b != nil {
-		if len(b.rows) >= crowd {
-			w.nextCharge = time.Now().Add(gatherFor)
+		var waiters int64
+		for _, b := range w.batches {
+			waiters += b.waiters.Load()
+		}
+		if w.expected.Store(waiters); waiters >= crowd {
+			w.gatherUntil = time.Now().Add(gatherFor)
 		}
 		w.batches = w.batches[:copy(w.batches, w.batches[1:])]
 		b.overdue.Stop()
