@@ -125,12 +125,16 @@ func (b *Books) candidates(ctx context.Context, accountID int64, f Filter, limit
 	if f.KeyID != "" {
 		w = w.and(`key_id = ?`, f.KeyID)
 	}
-	if f.Model != "" {
-		w = w.and(`item = ?`, f.Model)
-	}
 	if f.Status != "" {
-		w = w.and(`EXISTS (SELECT 1 FROM entries s WHERE s.account_id = e.account_id AND s.request_id = e.request_id AND s.status = ?)`,
-			slices.Index(statuses, f.Status))
+		w = w.and(`status = ?`, slices.Index(statuses, f.Status))
+	}
+	if f.Status != "" && f.Status != OK {
+		w = w.and(`status <> 0`) // as the index of failures has it
+	}
+	if f.Model != "" && f.Status != "" { // they may be true of different entries
+		w = w.and(`EXISTS (SELECT 1 FROM entries m WHERE m.account_id = e.account_id AND m.request_id = e.request_id AND m.item = ?)`, f.Model)
+	} else if f.Model != "" {
+		w = w.and(`item = ?`, f.Model)
 	}
 	rows, err := store.All(ctx, b.db.Reader, scanRow, selectEntries+`WHERE account_id = ? AND request_id IN
 		(SELECT DISTINCT request_id FROM entries e `+w.sql+` ORDER BY request_id DESC LIMIT ?) ORDER BY request_id DESC, seq`,

@@ -188,6 +188,7 @@ func TestRequestsAndSpend(t *testing.T) {
 			{Filter{Status: OK}, []ID{fallback.RequestID, searched}},
 			{Filter{Status: "unheard of"}, nil},
 			{Filter{Model: "tako:search"}, []ID{searched}},
+			{Filter{Model: "tako:search", Status: OK}, []ID{searched}},
 			{Filter{Model: "haiku", KeyID: "playground"}, nil},
 			{Filter{KeyID: "playground"}, []ID{failed.RequestID}},
 			{Filter{From: refused.At, To: failed.At}, []ID{fallback.RequestID}},

@@ -61,7 +61,7 @@ func (w *writer) step() (time.Time, error) {
 		if err := w.recover(); err != nil {
 			return time.Time{}, err
 		}
-	} else if time.Now().After(w.nextBeat) {
+	} else if !time.Now().Before(w.nextBeat) {
 		if err := w.beat(); err != nil {
 			return time.Time{}, err
 		}

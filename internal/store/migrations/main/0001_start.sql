@@ -74,6 +74,7 @@ CREATE TABLE entries (
     PRIMARY KEY (account_id, request_id, seq)
 ) {clustered};
 CREATE INDEX entries_by_turn ON entries (turn_id) WHERE turn_id IS NOT NULL;
+CREATE INDEX entries_not_ok ON entries (account_id, status, request_id) WHERE status <> 0;
 
 -- Totals of the entries. Months and days are UTC, counted from 1970.
 CREATE TABLE monthly_spend (
