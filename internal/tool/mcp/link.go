@@ -34,6 +34,9 @@ type listing struct {
 	at        time.Time
 }
 
+func (l *listing) alive() bool { return l != nil && l.life.Err() == nil }
+func (l *listing) fresh() bool { return l.alive() && time.Since(l.at) < listLifetime }
+
 type session struct {
 	*sdk.ClientSession
 	life context.Context // ends when the session does
@@ -71,7 +74,7 @@ func (l *link) call(ctx context.Context, name, arguments string) (*sdk.CallToolR
 // ready gives a live session with a recent list of tools. Callers share one
 // attempt to get it, which goes on if one of them leaves.
 func (l *link) ready(ctx context.Context) (*listing, error) {
-	if known := l.current.Load(); known != nil && known.life.Err() == nil && time.Since(known.at) < listLifetime {
+	if known := l.current.Load(); known.fresh() {
 		return known, nil
 	}
 	select {
@@ -83,9 +86,13 @@ func (l *link) ready(ctx context.Context) (*listing, error) {
 }
 
 func (l *link) refresh() (*listing, error) {
+	known := l.current.Load()
+	if known.fresh() { // another caller's attempt has just ended
+		return known, nil
+	}
 	ctx, cancel := context.WithTimeout(l.server.life, l.server.options.Timeout)
 	defer cancel()
-	if known := l.current.Load(); known != nil && known.life.Err() == nil {
+	if known.alive() {
 		if fresh, err := l.list(ctx, known.session); err == nil {
 			return fresh, nil
 		}

@@ -67,6 +67,8 @@ func (c *Client) planDecisions(arguments string, limit int) (tool.Plan, error) {
 		args.Fail("state is required: describe the subject of the questions")
 	case len(state.String()) > maxState:
 		args.Fail("state is too long: it has %d bytes, and the limit is %d", len(state.String()), maxState)
+	case !json.Valid([]byte(state.Raw)):
+		args.Fail("state is nested too deeply")
 	}
 	request := decisionsRequest{json.RawMessage(state.Raw), readQuestions(args, limit)}
 	names := request.Questions.keys()

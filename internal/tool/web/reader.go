@@ -95,7 +95,7 @@ func (r reader) read(ctx context.Context, t target) (document, error) {
 		return document{}, ctx.Err()
 	}
 	if page.Content = strings.TrimSpace(strings.TrimPrefix(page.Content, "\uFEFF")); page.Content == "" {
-		return document{}, refuse("no text could be taken from the page; it may need JavaScript")
+		return document{}, refuse("no text could be taken from the page; it may need JavaScript, or be too intricate")
 	}
 	return page, nil
 }
