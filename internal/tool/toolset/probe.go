@@ -33,6 +33,19 @@ func (s *Set) Probe(ctx context.Context) []Probe {
 	return slices.Concat(byTool...)
 }
 
+// ProbeCost is the most that the vendors will charge for [Set.Probe]. It sends nothing.
+func (s *Set) ProbeCost(ctx context.Context) (total money.Nanos) {
+	for _, t := range s.tools {
+		if t.State == tool.On && t.Sample != "" {
+			plan, _ := s.samplePlan(ctx, t) // with no plan there is no call
+			for _, attempt := range plan.Attempts {
+				total += attempt.Hold
+			}
+		}
+	}
+	return total
+}
+
 func (s *Set) probe(ctx context.Context, t *tool.Tool) []Probe {
 	start := time.Now()
 	plan, err := s.samplePlan(ctx, t)
