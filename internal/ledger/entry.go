@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/toolgate/toolgate/internal/llm"
@@ -94,7 +95,10 @@ func (e *Entry) normalize() {
 	for _, count := range e.counts() {
 		*count = min(max(*count, 0), maxCount)
 	}
-	e.KeyID = storable(e.KeyID)
+	e.Objects = slices.Clone(e.Objects)
+	for i, object := range e.Objects {
+		e.Objects[i] = strings.Clone(object)
+	}
 	e.Cost = min(max(e.Cost, 0), maxCost)
 	if !slices.Contains(statuses, e.Status) {
 		e.Status = Failed
@@ -106,8 +110,9 @@ func (e *Entry) normalize() {
 	e.Unpriced = e.Unpriced && (e.Status == OK || e.Usage.Prompt()+e.Usage.Output > 0)
 }
 
+// storable also copies text, which may point into a request's body or a reused buffer.
 func storable(text string) string {
-	text = text[:min(len(text), maxText)]
+	text = strings.Clone(text[:min(len(text), maxText)])
 	for i := range len(text) {
 		if text[i] == 0 || text[i] >= 0x80 {
 			return store.Text(text)

@@ -3,7 +3,6 @@ package ledger
 import (
 	"context"
 	"fmt"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -44,7 +43,6 @@ type Receipt struct{ batch *batch }
 func (l *Ledger) Settle(h Hold, entry *Entry) Receipt {
 	r := row{Entry: *entry}
 	r.normalize()
-	r.Objects = slices.Clone(r.Objects)
 
 	l.mu.Lock()
 	defer l.mu.Unlock()
