@@ -25,7 +25,7 @@ func Parse(text string) (Object, error) {
 
 // IsValidObject reports whether [Parse] would accept text.
 func IsValidObject(text string) bool {
-	value, rest := next(text)
+	value, rest := Next(text)
 	return value.IsObject() && rest == "" && validStrings(text)
 }
 

@@ -14,7 +14,7 @@ func Find(text, key string) Value {
 			continue
 		}
 		if text = trimSpace(text[1:]); !strings.HasPrefix(text, "null") {
-			value, _ := next(text)
+			value, _ := Next(text)
 			return value
 		}
 	}

@@ -104,7 +104,7 @@ func (v Value) Elements() iter.Seq2[int, Value] {
 		}
 		for i, rest := 0, string(v); rest != "" && rest[0] != ']'; i++ {
 			var element Value
-			if element, rest = next(rest[1:]); element == "" || !yield(i, element) {
+			if element, rest = Next(rest[1:]); element == "" || !yield(i, element) {
 				return
 			}
 		}
@@ -175,9 +175,9 @@ func View(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
 // Bytes gives a string's bytes without copying them. They must not be changed.
 func Bytes(s string) []byte { return unsafe.Slice(unsafe.StringData(s), len(s)) }
 
-// next splits off the value that s starts with, and the white space around it.
+// Next splits off the value that s starts with, and the white space around it.
 // The value is empty if there is none.
-func next(s string) (value Value, rest string) {
+func Next(s string) (value Value, rest string) {
 	if s = trimSpace(s); s == "" || s[0] == '}' || s[0] == ']' {
 		return "", s
 	}
@@ -194,13 +194,13 @@ func next(s string) (value Value, rest string) {
 }
 
 func nextMember(s string) (m Member, rest string) {
-	name, rest := next(s)
+	name, rest := Next(s)
 	if !name.IsString() || rest == "" || rest[0] != ':' {
 		return Member{}, s
 	}
 	rest = trimSpace(rest[1:])
 	m.Name, m.lead = name.Str(), s[:len(s)-len(rest)]
-	m.Value, rest = next(rest)
+	m.Value, rest = Next(rest)
 	return m, rest
 }
 

@@ -8,6 +8,7 @@ import (
 	"iter"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // ErrTooLarge ends a stream that holds an event past the reader's limit.
@@ -21,16 +22,28 @@ type Event struct {
 }
 
 const (
-	quietBuffer = 2 << 10 // enough for a stream that comes token by token
-	busyBuffer  = 32 << 10
+	quietBuffer = 1 << 10 // enough for a stream that comes token by token
+	busyBuffer  = 64 << 10
 )
+
+// busyBuffers are borrowed only while events come faster than they are read.
+var busyBuffers = sync.Pool{New: func() any { return new([busyBuffer]byte) }}
 
 // Read yields the events of r, and an error last if r fails or an event is
 // longer than limit. It calls idle whenever it is about to wait for more,
 // which is the moment to flush.
 func Read(r io.Reader, limit int, idle func()) iter.Seq2[Event, error] {
 	return func(yield func(Event, error) bool) {
-		buf := make([]byte, 0, quietBuffer)
+		quiet := make([]byte, 0, quietBuffer)
+		buf := quiet
+		var busy *[busyBuffer]byte
+		giveBack := func() {
+			if busy != nil {
+				busyBuffers.Put(busy)
+			}
+			busy = nil
+		}
+		defer giveBack()
 		for first := true; ; {
 			n, err := r.Read(buf[len(buf):cap(buf)])
 			searched := max(len(buf)-2, 0)
@@ -62,8 +75,14 @@ func Read(r io.Reader, limit int, idle func()) iter.Seq2[Event, error] {
 			case len(buf) > limit:
 				yield(Event{}, ErrTooLarge)
 				return
-			case full:
-				buf = slices.Grow(buf, max(len(buf), busyBuffer/2))
+			case full && cap(buf) == quietBuffer:
+				busy = busyBuffers.Get().(*[busyBuffer]byte)
+				buf = append(busy[:0], buf...)
+			case len(buf) == cap(buf):
+				buf = slices.Grow(buf, len(buf))
+			case len(buf) == 0 && !full:
+				buf = quiet
+				giveBack()
 			}
 			idle()
 		}

@@ -28,7 +28,7 @@ func (Codec) Decode(req *llm.Request, _ wire.History) (err *llm.Error) {
 		switch name, v := req.Fields[i].Name, req.Fields[i].Value; name {
 		case "messages":
 		case "tools":
-			err = wire.DecodeTools(req, v, readTool)
+			err = wire.DecodeTools(req, v, readType)
 		case "tool_choice":
 			req.Choice, err = wire.OpenAIChoice(v, v.Get)
 		case "max_tokens", "max_completion_tokens":
@@ -67,18 +67,9 @@ func readStop(v rawjson.Value) (stop []rawjson.Value) {
 	return stop
 }
 
-func readTool(raw rawjson.Value) llm.Tool {
-	var tool llm.Tool
-	for name, v := range raw.Members() {
-		switch name {
-		case "type":
-			tool.Type = v.Str()
-		case "function", "custom":
-			wire.OpenAITool(v, &tool)
-		case "cache_control":
-			tool.Cache = v
-		}
-	}
+// readType reads as much of a tool as a relay needs.
+func readType(raw rawjson.Value) llm.Tool {
+	tool := llm.Tool{Type: raw.Get("type").Str()}
 	switch tool.Type {
 	case "function", "":
 	case "custom":
@@ -89,10 +80,24 @@ func readTool(raw rawjson.Value) llm.Tool {
 	return tool
 }
 
-// DecodeConversation reads the messages.
+func readDescription(tool *llm.Tool) {
+	for name, v := range tool.Raw.Members() {
+		switch name {
+		case "function", "custom":
+			wire.OpenAITool(v, tool)
+		case "cache_control":
+			tool.Cache = v
+		}
+	}
+}
+
+// DecodeConversation reads the messages, and the descriptions of the tools.
 func (Codec) DecodeConversation(req *llm.Request) *llm.Error {
 	if req.Messages != nil {
 		return nil
+	}
+	for i := range req.Tools {
+		readDescription(&req.Tools[i])
 	}
 	for i, raw := range req.Fields.Get("messages").Elements() {
 		message, ok := readMessage(req, raw, int32(i))

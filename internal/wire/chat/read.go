@@ -79,6 +79,7 @@ func (Codec) NewReader(turn *llm.Turn) wire.Reader { return &reader{turn: turn} 
 type reader struct {
 	turn    *llm.Turn
 	whole   bool
+	usual   pattern
 	calls   []*call
 	details []rawjson.Value
 }
@@ -87,15 +88,24 @@ func (r *reader) Read(event sse.Event) (bool, *llm.Error) {
 	if event.Data == "" || event.Data == doneData {
 		return endOfStream(event, r.turn), nil
 	}
+	if text, ok := r.usual.match(event.Data); ok && r.turn.Open() != nil {
+		r.turn.Write(r.turn.Open().Kind, text)
+		return false, nil
+	}
 	chunk := rawjson.Value(event.Data)
 	if !chunk.IsObject() {
 		return false, wire.Unreadable()
 	}
-	r.delta(rawjson.Find(event.Data, `"delta"`))
-	if !isNotable(event.Data) {
-		return false, nil
+	delta, written := rawjson.Find(event.Data, `"delta"`), r.turn.Written
+	r.delta(delta)
+	r.usual = pattern{}
+	if isNotable(event.Data) {
+		return false, meter(chunk.Object(), r.turn)
 	}
-	return false, meter(chunk.Object(), r.turn)
+	if r.turn.Written > written {
+		r.usual.learn(event.Data, delta)
+	}
+	return false, nil
 }
 
 // endOfStream reports whether event is [DONE], which ends a turn even with no finish reason.

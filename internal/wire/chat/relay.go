@@ -30,9 +30,9 @@ type relay struct {
 	view *wire.View
 	turn *llm.Turn
 
-	// The chunks of a stream start alike, so most are renamed by swapping that start.
-	theirs, ours string
-	held         []rawjson.Object
+	usual   pattern
+	renamed string // the start of a usual chunk, as the client gets it
+	held    []rawjson.Object
 }
 
 func (r *relay) Read(event sse.Event) (bool, *llm.Error) {
@@ -42,13 +42,9 @@ func (r *relay) Read(event sse.Event) (bool, *llm.Error) {
 	if event.Data == "" || event.Data == doneData {
 		return endOfStream(event, r.turn), nil
 	}
-	rest, usual := strings.CutPrefix(event.Data, r.theirs)
-	delta := rawjson.Find(rest, `"delta"`)
-	if usual = usual && r.theirs != ""; usual || carriesOutput(delta) {
-		r.turn.Written += int64(max(len(delta)-len(`{"content":""}`), 0))
-	}
-	if usual && len(r.held) == 0 && !isNotable(rest) {
-		r.b.Raw(r.ours).Raw(rest).Raw("\n\n")
+	if text, ok := r.usual.match(event.Data); ok && len(r.held) == 0 {
+		r.turn.Written += int64(len(text))
+		r.b.Raw(r.renamed).Raw(event.Data[len(r.usual.before):]).Raw("\n\n")
 		return false, nil
 	}
 
@@ -60,33 +56,41 @@ func (r *relay) Read(event sse.Event) (bool, *llm.Error) {
 		return false, err
 	}
 	rename(&chunk, r.view)
+	delta := rawjson.Find(string(chunk.Get("choices")), `"delta"`)
+	size := outputSize(delta)
+	r.turn.Written += int64(size)
 	ends := !rawjson.Find(event.Data, `"finish_reason"`).IsEmpty() || chunk.Get("choices").IsEmpty() && chunk.Get("usage").Given()
-	if ends || len(r.held) > 0 && !carriesOutput(delta) {
+	if ends || len(r.held) > 0 && size == 0 {
 		r.held = append(r.held, chunk)
 		return false, nil
 	}
-	// Another of several answers is still being written.
+	// If any are held, another of several answers is still being written.
 	r.release()
 	start := len(r.b.B)
 	wire.Rewrite(r.b, "", chunk)
-	r.learnStart(event.Data, string(r.b.B[start:]))
+	r.learn(event.Data, delta, rawjson.View(r.b.B[start:]))
 	return false, nil
 }
 
-func carriesOutput(delta rawjson.Value) bool {
+// outputSize gives about how many bytes of a delta the model wrote.
+func outputSize(delta rawjson.Value) (size int) {
 	for name, v := range delta.Members() {
-		if name != "role" && !v.IsEmpty() {
-			return true
+		switch {
+		case name == "tool_calls":
+			size += len(rawjson.Find(string(v), `"arguments"`).Text()) + len(rawjson.Find(string(v), `"name"`).Text())
+		case name != "role":
+			size += len(v.Text())
 		}
 	}
-	return false
+	return size
 }
 
-func (r *relay) learnStart(theirs, ours string) {
-	theirStart, theirRest, _ := strings.Cut(theirs, `"choices"`)
-	ourStart, ourRest, found := strings.Cut(ours, `"choices"`)
-	if found && theirRest+"\n\n" == ourRest && !isNotable(theirStart) {
-		r.theirs, r.ours = strings.Clone(theirStart), ourStart
+// learn takes a chunk's pattern, if renaming changed it only before its text.
+func (r *relay) learn(data string, delta rawjson.Value, written string) {
+	r.usual.learn(data, delta)
+	start, same := strings.CutSuffix(written, data[len(r.usual.before):]+"\n\n")
+	if r.renamed = strings.Clone(start); !same || isNotable(data) {
+		r.usual = pattern{}
 	}
 }
 
