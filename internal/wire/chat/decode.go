@@ -128,8 +128,8 @@ func readMessage(req *llm.Request, raw rawjson.Value, index int32) (m llm.Messag
 			callID = v
 		case "refusal":
 			refusal = v
-		case "tako":
-			m.Raw, req.Rewrote = raw.With("tako", ""), true
+		case "tako", progressKey:
+			m.Raw, req.Rewrote = m.Raw.With(name, ""), true
 		case "annotations":
 		default:
 			if !thought.read(name, v) {

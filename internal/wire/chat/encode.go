@@ -21,7 +21,7 @@ func (Codec) Headers(out, _ http.Header, key string, _ bool) { wire.Bearer(out, 
 func (Codec) CanSkipConversation(req *llm.Request, q *llm.Quirks) bool {
 	messages := req.Fields.Get("messages")
 	return !q.ReasoningRequired && !q.ThoughtSignatures && !q.KimiCallIDs &&
-		!rawjson.Mentions(messages, `"tako"`) && !rawjson.Mentions(messages, `"reasoning_`) &&
+		!rawjson.Mentions(messages, `"tako"`) && !rawjson.Mentions(messages, `"`+progressKey) && !rawjson.Mentions(messages, `"reasoning_`) &&
 		(!q.PlainMessages || !rawjson.Mentions(messages, `"cache_control"`))
 }
 

@@ -8,6 +8,9 @@ import (
 	"github.com/toolgate/toolgate/internal/wire"
 )
 
+// progressKey is the member of a delta that shows a call. Clients may fold it into the message that they send back.
+const progressKey = "server_tool_call"
+
 var finishReasons = map[llm.Stop]string{
 	llm.Finished:    "stop",
 	llm.Called:      "tool_calls",
@@ -156,7 +159,7 @@ func (w *writer) Started(work *llm.Work) {
 }
 
 func (w *writer) progress(work *llm.Work, status string) *rawjson.Buffer {
-	b := w.openDelta().Key("server_tool_call").Raw(`{"id":`).String(work.ID).Key("tool").String(work.Type).Key("name").String(work.Function)
+	b := w.openDelta().Key(progressKey).Raw(`{"id":`).String(work.ID).Key("tool").String(work.Type).Key("name").String(work.Function)
 	return b.Key("turn").Int(int64(work.Turn)).Key("status").String(status).Key("subject").String(work.Subject).Key("arguments").JSON(work.Arguments)
 }
 

@@ -73,7 +73,7 @@ func (it *item) message(index int32) llm.Message {
 		}
 		return m
 	case it.kind == "reasoning":
-		p.Kind, p.Text, p.Signed = llm.Reasoning, it.thoughts(), !it.encrypted.IsEmpty()
+		p.Kind, p.ID, p.Text, p.Signed = llm.Reasoning, it.id, it.thoughts(), !it.encrypted.IsEmpty()
 		m.Changed = wire.Uncarry(it.encrypted.Str(), &p)
 	case !isTool || it.callID == "" && style == llm.ToolSearch:
 		p.Kind, p.Name = llm.Opaque, it.kind

@@ -107,8 +107,9 @@ func (Codec) NewReader(turn *llm.Turn) wire.Reader {
 // reader passes on text as it comes, and takes everything else from finished items.
 type reader struct {
 	turn     *llm.Turn
-	finished int64 // how many items are done
-	streamed bool  // the open item's text came in deltas
+	finished int64  // how many items are done
+	streamed bool   // the open item's text came in deltas
+	id       string // of the open item
 	phase    rawjson.Value
 	calls    map[int64]*streamedCall // by output index, until they are done
 }
@@ -152,7 +153,7 @@ func (r *reader) Read(event sse.Event) (bool, *llm.Error) {
 }
 
 func (r *reader) begin(item rawjson.Value, index int64) {
-	r.phase = item.Get("phase")
+	r.id, r.phase = item.Get("id").Str(), item.Get("phase")
 	if _, isCall := callStyles[item.Get("type").Str()]; isCall {
 		r.calls[index] = &streamedCall{item: item}
 	}
@@ -160,7 +161,7 @@ func (r *reader) begin(item rawjson.Value, index int64) {
 
 func (r *reader) write(kind llm.Kind, text rawjson.Text) {
 	if open := r.turn.Open(); text != "" && (open == nil || open.Kind != kind) {
-		p := llm.Part{Kind: kind, From: llm.Responses}
+		p := llm.Part{Kind: kind, From: llm.Responses, ID: r.id}
 		if r.phase.Given() {
 			p.Edit().Phase = r.phase
 		}
@@ -189,7 +190,7 @@ func (r *reader) finish(raw rawjson.Value, index int64) {
 		open.Raw, open.Signed, open.Detail = parts[0].Raw, parts[0].Signed, parts[0].Detail
 	}
 	r.turn.Close()
-	r.streamed, r.phase = false, ""
+	r.streamed, r.id, r.phase = false, "", ""
 }
 
 // catchUp finishes the items that a provider gave no done event for.

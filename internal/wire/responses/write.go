@@ -1,6 +1,7 @@
 package responses
 
 import (
+	"cmp"
 	"net/http"
 	"strconv"
 	"strings"
@@ -93,21 +94,26 @@ func (w *writer) done(index int, item rawjson.Value) {
 	w.emit("response.output_item.done", `,"output_index":`, strconv.Itoa(index), `,"item":`, string(item))
 }
 
-// newID gives the next item an id, and sets the address of its deltas.
-func (w *writer) newID(prefix, partIndex string) rawjson.Value {
-	index := strconv.Itoa(len(w.output))
-	w.itemID = prefix + strings.ReplaceAll(w.view.ID, "-", "") + index
-	w.address = `,"item_id":"` + w.itemID + `","output_index":` + index + partIndex
-	return rawjson.Quote(w.itemID)
+// newID makes an id for the next item.
+func (w *writer) newID(prefix string) string {
+	return prefix + strings.ReplaceAll(w.view.ID, "-", "") + strconv.Itoa(len(w.output))
+}
+
+// aim makes the next item the one that deltas go to, and gives its id as JSON.
+func (w *writer) aim(id, partIndex string) rawjson.Value {
+	quoted := rawjson.Quote(id)
+	w.itemID, w.address = id, `,"item_id":`+string(quoted)+`,"output_index":`+strconv.Itoa(len(w.output))+partIndex
+	return quoted
 }
 
 func (w *writer) Begin(p *llm.Part) {
 	w.kind, w.hasPart = p.Kind, false
 	if p.Kind == llm.Reasoning {
-		w.add(`{"id":` + w.newID("rs_", `,"summary_index":0`) + `,"type":"reasoning","summary":[]}`)
+		// A provider's ciphertext is bound to its item's id.
+		w.add(`{"id":` + w.aim(cmp.Or(p.ID, w.newID("rs_")), `,"summary_index":0`) + `,"type":"reasoning","summary":[]}`)
 		return
 	}
-	w.add(message(w.newID("msg_", `,"content_index":0`), p, "in_progress", ""))
+	w.add(message(w.aim(w.newID("msg_"), `,"content_index":0`), p, "in_progress", ""))
 	w.emit("response.content_part.added", w.address, `,"part":{"type":"output_text","text":"","annotations":[]}`)
 }
 
@@ -188,7 +194,7 @@ func (w *writer) call(p *llm.Part) {
 	if p.Style == llm.Custom {
 		prefix, event, field = "ctc_", "response.custom_tool_call_input", "input"
 	}
-	id := w.newID(prefix, "")
+	id := w.aim(w.newID(prefix), "")
 	item := appendCall(rawjson.NewBuffer(len(p.Args)+192).Raw(`{"id":`).JSON(id).Raw(`,"status":"completed"`), p).Raw("}").Value()
 	if p.Style == llm.ToolSearch || w.b == nil {
 		w.done(w.add(item), item)
