@@ -46,7 +46,7 @@ func (a *app) checkCommand() *cobra.Command {
 	return cmd
 }
 
-// configuredRoutes gives the routes of the models in the file, by model name.
+// configuredRoutes visits the routes of the models in the file, by model name.
 func configuredRoutes(cfg *config.Config, models *catalog.Catalog, each func(*catalog.Model, *catalog.Route)) {
 	for _, name := range slices.Sorted(maps.Keys(cfg.Models)) {
 		model := models.Find(name)

@@ -49,14 +49,14 @@ type Catalog struct {
 	providers  []*Provider // in the order in which they claim a bare name
 	configured map[string]*Model
 	shared     map[place]*Route // the routes of configured models that anyone may use
-	dedicated  map[place]bool
+	dedicated  map[place]bool   // by [familyName], since a server may take several spellings
 	all        func() []*Model
 
 	mu       sync.RWMutex
 	resolved map[string]*Model // names outside the configuration; at most maxResolved
 }
 
-// place identifies a model at a provider, however its name is spelled.
+// place is a model at a provider.
 type place struct {
 	provider *Provider
 	model    string
@@ -100,9 +100,12 @@ func New(cfg *config.Config) (*Catalog, error) {
 	return c, nil
 }
 
-// rank puts a model's maker before a reseller, and both before a second account at either.
+// rank puts a model's maker first, then a reseller, then a second account at
+// either, and last a provider whose key is missing.
 func (p *Provider) rank() int {
 	switch {
+	case p.APIKey == "" && config.KeyVariable(p.Kind) != "":
+		return 3
 	case p.Name != p.Kind:
 		return 2
 	case p.Kind == "openrouter":
@@ -145,7 +148,7 @@ func (c *Catalog) addModel(name string, settings *config.Model) {
 		route := newRoute(c.provider(provider), model, settings)
 		m.Routes = append(m.Routes, route)
 		if m.DedicatedTo != "" {
-			c.dedicated[place{route.Provider, undated(model)}] = true
+			c.dedicated[place{route.Provider, familyName(model)}] = true
 		} else if at := (place{route.Provider, model}); c.shared[at] == nil || c.shared[at].Price == nil {
 			c.shared[at] = route
 		}

@@ -38,11 +38,11 @@ var (
 // than any described here follows the newest of its line.
 var rules = []rule{
 	match(claudeModels, llm.Quirks{Claude: true}),
-	match(`claude-(3-|(haiku|sonnet|opus)-4($|-[015]($|\D)))`, llm.Quirks{
+	match(`claude-(3-|(haiku|sonnet|opus)-4($|-20|-[015]($|\D)))`, llm.Quirks{
 		Thinking: llm.ThinkBudget, Forcing: llm.ForceWithoutBudget, Efforts: noEfforts, MaxOutput: 64_000}),
 	match(`claude-3-(haiku|sonnet|opus)`, llm.Quirks{MaxOutput: 4096}),
 	match(`claude-3-5`, llm.Quirks{MaxOutput: 8192}),
-	match(`claude-opus-4($|-[01]($|\D))`, llm.Quirks{MaxOutput: 32_000}),
+	match(`claude-opus-4($|-20|-[01]($|\D))`, llm.Quirks{MaxOutput: 32_000}),
 	match(`claude-opus-4-5`, llm.Quirks{Efforts: lowToHigh}),
 	match(`claude-[a-z]+-4-6`, llm.Quirks{
 		Forcing: llm.ForceWithoutBudget, Efforts: []string{"low", "medium", "high", "max"}, MaxOutput: 128_000, NoPrefill: true}),

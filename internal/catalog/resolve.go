@@ -17,7 +17,7 @@ const (
 	maxResolved = 2048
 )
 
-var printable = regexp.MustCompile(`^[^\pC\x{FFFD}]+$`)
+var printable = regexp.MustCompile(`^[^\pC\pZ\x{FFFD}]+$`)
 
 // Resolve is [Catalog.Find] with the error to send when there is no such model.
 func (c *Catalog) Resolve(name string) (*Model, *llm.Error) {
@@ -61,7 +61,7 @@ func (c *Catalog) unlisted(name string) *Model {
 	// A route that is configured keeps its price and quirks under any name.
 	route := c.shared[place{p, model}]
 	if route == nil {
-		if c.dedicated[place{p, undated(model)}] {
+		if c.dedicated[place{p, familyName(model)}] {
 			return nil
 		}
 		route = newRoute(p, model, &config.Model{})

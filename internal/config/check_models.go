@@ -75,7 +75,7 @@ func (c *checker) model(name string, m *Model) {
 		}
 		return
 	}
-	if c.written(path+".dedicated_to") && m.DedicatedTo == "" {
+	if _, named := c.places[path+".dedicated_to"]; named && m.DedicatedTo == "" {
 		c.fail(path+".dedicated_to", "needs the name of an organization")
 	}
 	for i, route := range m.Routes {

@@ -36,7 +36,7 @@ type Config struct {
 	// Warnings describe settings that are valid, but probably not what was meant.
 	Warnings []string
 
-	lines map[string]int // where each setting was written, by its path
+	places map[string]place // by each setting's path
 }
 
 // Stream is how a streamed answer with server tools arrives by default.
@@ -162,6 +162,6 @@ func defaults() *Config {
 			RequestBodyMB:   64,
 		},
 		RequestLog: RequestLog{KeepDays: 30, MaxMB: 1024},
-		lines:      map[string]int{},
+		places:     map[string]place{},
 	}
 }

@@ -6,6 +6,12 @@ import (
 	"strings"
 )
 
+// place is where a setting was written.
+type place struct {
+	line     int
+	hasValue bool
+}
+
 // Errorf describes a mistake in the setting at path, such as "tools.disabled",
 // with the file and line where it was written. Never pass it a secret.
 func (c *Config) Errorf(path, format string, args ...any) error {
@@ -20,8 +26,8 @@ func (c *Config) warnf(path, format string, args ...any) {
 // reported at the line of the section that lacks it.
 func (c *Config) locate(path string) string {
 	for section := path; section != ""; section = section[:max(strings.LastIndexAny(section, ".["), 0)] {
-		if line, ok := c.lines[section]; ok {
-			return c.at(line) + path + ": "
+		if place, ok := c.places[section]; ok {
+			return c.at(place.line) + path + ": "
 		}
 	}
 	return path + ": "
@@ -32,7 +38,4 @@ func (c *Config) at(line int) string {
 }
 
 // written reports whether the file gave the setting at path a value.
-func (c *Config) written(path string) bool {
-	_, ok := c.lines[path]
-	return ok
-}
+func (c *Config) written(path string) bool { return c.places[path].hasValue }
