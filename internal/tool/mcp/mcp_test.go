@@ -52,9 +52,9 @@ func notesServer() *sdk.Server {
 	add("env", func(_ context.Context, name string) (string, error) { return os.Getenv(name), nil })
 	add("hang", func(ctx context.Context, _ string) (string, error) { <-ctx.Done(); return "", ctx.Err() })
 	add("exit", func(_ context.Context, dir string) (string, error) {
-		_, err := os.MkdirTemp(dir, "") // a mark of each run
+		_, _ = os.MkdirTemp(dir, "") // a mark of each run
 		os.Exit(1)
-		return "", err
+		return "", nil
 	})
 	return server
 }
