@@ -107,10 +107,10 @@ func (x *exchange) askedTools(req *llm.Request, model *catalog.Model) ([]*tool.U
 		req.Lost.Add("header:x-tm-tools")
 		return nil, nil
 	}
-	uses, err := x.Tools.Configure(x.ctx, asked, x.tab.Caller.Account.Name)
-	if reason := x.barred(model); reason != "" && (err == nil || err.Code != llm.CodeInvalidRequest) {
+	if reason := x.barred(model); reason != "" {
 		return nil, asked.Refuse(reason)
 	}
+	uses, err := x.Tools.Configure(x.ctx, asked, x.tab.Caller.Account.Name)
 	switch {
 	case err != nil:
 		return nil, err
