@@ -48,8 +48,8 @@ type Model struct {
 type Catalog struct {
 	providers  []*Provider // in the order in which they claim a bare name
 	configured map[string]*Model
-	shared     map[place]*Route // the routes of configured models that anyone may use
-	dedicated  map[place]bool   // by [familyName], since a server may take several spellings
+	shared     []*Route       // the routes of configured models that anyone may use
+	dedicated  map[place]bool // by [familyName], since a server may take several spellings
 	all        func() []*Model
 
 	mu       sync.RWMutex
@@ -66,7 +66,6 @@ type place struct {
 func New(cfg *config.Config) (*Catalog, error) {
 	c := &Catalog{
 		configured: map[string]*Model{},
-		shared:     map[place]*Route{},
 		dedicated:  map[place]bool{},
 		resolved:   map[string]*Model{},
 	}
@@ -149,8 +148,8 @@ func (c *Catalog) addModel(name string, settings *config.Model) {
 		m.Routes = append(m.Routes, route)
 		if m.DedicatedTo != "" {
 			c.dedicated[place{route.Provider, familyName(model)}] = true
-		} else if at := (place{route.Provider, model}); c.shared[at] == nil || c.shared[at].Price == nil {
-			c.shared[at] = route
+		} else {
+			c.shared = append(c.shared, route)
 		}
 	}
 	c.configured[name] = m

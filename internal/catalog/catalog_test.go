@@ -138,7 +138,7 @@ func TestBadComposites(t *testing.T) {
 
 func TestTheFileOverridesWhatIsBuiltIn(t *testing.T) {
 	c := mustBuild(t, configured)
-	for name, want := range map[string]string{"fast": "7", "anthropic/claude-haiku-4-5": "7", "claude-haiku-4-5": "7", "listed": "2"} {
+	for name, want := range map[string]string{"fast": "7", "anthropic/claude-haiku-4-5": "7", "claude-haiku-4-5-20251001": "7", "listed": "2"} {
 		if got := firstRoute(t, c, name).Price.Input.String(); got != want {
 			t.Errorf("%s costs %s, want %s", name, got, want)
 		}

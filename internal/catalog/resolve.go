@@ -58,15 +58,31 @@ func (c *Catalog) unlisted(name string) *Model {
 	if p == nil {
 		return nil
 	}
-	// A route that is configured keeps its price and quirks under any name.
-	route := c.shared[place{p, model}]
+	route := c.sharedRoute(p, func(other string) bool { return other == model })
+	if route == nil && c.dedicated[place{p, familyName(model)}] {
+		return nil
+	}
 	if route == nil {
-		if c.dedicated[place{p, familyName(model)}] {
-			return nil
-		}
 		route = newRoute(p, model, &config.Model{})
+		// Adding or dropping a date must not be a way around the operator's price.
+		sameModel := func(other string) bool {
+			return undated(other) == undated(model) && p.list.find(other) == p.list.find(model)
+		}
+		if configured := c.sharedRoute(p, sameModel); configured != nil {
+			route.Price, route.Quirks = configured.Price, configured.Quirks
+		}
 	}
 	return &Model{Name: name, Routes: []*Route{route}}
+}
+
+// sharedRoute finds a configured route that anyone may use, with a price if one has it.
+func (c *Catalog) sharedRoute(p *Provider, matches func(model string) bool) (found *Route) {
+	for _, route := range c.shared {
+		if route.Provider == p && (found == nil || found.Price == nil) && matches(route.Model) {
+			found = route
+		}
+	}
+	return found
 }
 
 // locate gives the provider that serves a name, and its own name for the model.

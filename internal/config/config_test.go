@@ -57,6 +57,7 @@ vendors:
   parallel: {api_key: ${KEY}, calls_per_minute: 0}
 tools:
   timeouts: {"tako:search": 5s, parallel:search: 1m}
+  disabled: [parallel:research, web:fetch]
 `
 
 func TestSettingsAndDefaults(t *testing.T) {
@@ -78,6 +79,7 @@ func TestSettingsAndDefaults(t *testing.T) {
 		Tako:     &config.Vendor{BaseURL: "https://tako.com", CallsPerMinute: 60},
 		Parallel: &config.Vendor{APIKey: "secret", BaseURL: "https://api.parallel.ai", SearchModes: []string{"turbo", "fast"}},
 	})
+	equal(t, "disabled", cfg.Tools.Disabled, []string{"parallel:research", "web:fetch"})
 	equal(t, "timeouts", cfg.Tools.Timeouts, map[string]time.Duration{"tako:search": 5 * time.Second, "parallel:search": time.Minute})
 }
 
@@ -105,6 +107,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"CRLF": windows, "BOM": "\uFEFF" + windows, "UTF-16LE": little, "UTF-16BE": big,
 		"Latin-1 comment":  strings.ReplaceAll(sample, "é", "\xe9"),
 		"document markers": "---\n" + sample + "...\n",
+		"no-break spaces":  strings.ReplaceAll(sample, " ", "\u00a0"),
 		"trailing spaces":  strings.ReplaceAll(sample, "\n", "  \n"),
 		"no final newline": strings.TrimSpace(sample),
 	} {
@@ -232,6 +235,7 @@ func TestMistakes(t *testing.T) {
 		{"tools: {disabled: [a,\nlisten: :80\n", "that begins on line 1"},
 		{"limits:\n\tkeep_alive: 1s", "line 2: not valid YAML: indent with spaces"},
 		{"listen: :80\n---\nlisten: :81", "line 3: a second YAML document"},
+		{"```yaml\nlisten: :80\n```", "Markdown"},
 		{"listen: localhost", "line 1: listen: write a host and a port"},
 		{"listen: [a]", "expected one value"},
 		{"providers: [openai]", `expected settings written as "name: value"`},

@@ -27,6 +27,7 @@ func decode(c *Config, text string, getenv func(string) string) error {
 	if strings.ContainsRune(text, 0) {
 		return fmt.Errorf("%s is not text that can be read: save it as UTF-8", c.File)
 	}
+	text = strings.ReplaceAll(text, "\u00a0", " ") // as pasted from a web page
 	d := &decoder{config: c, getenv: getenv}
 	documents := yaml.NewDecoder(strings.NewReader(hideReferences(text)))
 	for seen := false; ; {
@@ -46,17 +47,17 @@ func decode(c *Config, text string, getenv func(string) string) error {
 	}
 }
 
-var tabIndent = regexp.MustCompile(`^ *\t`)
-
 func syntaxError(c *Config, text string, err error) error {
 	syntax, ok := errors.AsType[*yaml.LoadError](err)
 	if !ok {
 		return fmt.Errorf("%s is not valid YAML", c.File)
 	}
 	message, line, lines := syntax.Message, syntax.Mark.Line, strings.Split(text, "\n")
-	switch {
-	case line > 0 && line <= len(lines) && tabIndent.MatchString(lines[line-1]):
+	switch written := strings.TrimLeft(lines[min(max(line, 1), len(lines))-1], " "); {
+	case strings.HasPrefix(written, "\t"):
 		message = "indent with spaces, not tabs"
+	case strings.HasPrefix(written, "```"):
+		message = "remove the ``` lines, which are Markdown"
 	case strings.Contains(message, "unknown anchor"): // the library quotes the value
 		message = "a value that begins with * must name an anchor, or be in quotes"
 	case strings.Contains(message, "escape"), strings.Contains(message, "hexadecimal"):

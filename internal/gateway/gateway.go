@@ -121,6 +121,7 @@ func (g *Gateway) build(ctx context.Context, options Options) (err error) {
 		console.New(console.Options{
 			Accounts: g.Accounts, Ledger: g.Ledger, RequestLog: g.RequestLog, Catalog: g.Catalog, Tools: g.Tools.Registry,
 			API: g.api, Logger: g.logger, PublicURL: cfg.PublicURL, OIDC: (*console.OIDC)(cfg.OIDC), Simulated: options.Simulated,
+			TakoURL: cmp.Or(cfg.Vendors.Tako, &config.Vendor{}).BaseURL,
 		}))
 	return nil
 }

@@ -44,7 +44,9 @@ func (g *Gateway) Serve(ctx context.Context, listener net.Listener) error {
 			server.Close()
 		}
 	}
-	<-stopped
+	if err := <-stopped; !errors.Is(err, http.ErrServerClosed) {
+		return err
+	}
 	return nil
 }
 
