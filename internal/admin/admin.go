@@ -73,7 +73,7 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	switch {
 	case s.Token == "":
 		s.refuse(w, r, account.Refusal(account.ErrNotFound, "the admin API is off, because no admin token is configured"))
-	case !s.authorized(r):
+	case !Authorized(r, s.Token):
 		w.Header().Set("WWW-Authenticate", "Bearer")
 		s.refuse(w, r, &llm.Error{Status: http.StatusUnauthorized, Code: "invalid_admin_token",
 			Message: "send the admin token as Authorization: Bearer TOKEN; an API key does not work here"})
@@ -83,11 +83,12 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-// authorized compares hashes, so that its time reveals neither the token nor its length.
-func (s *server) authorized(r *http.Request) bool {
-	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	got, want := sha256.Sum256([]byte(strings.TrimSpace(token))), sha256.Sum256([]byte(s.Token))
-	return subtle.ConstantTimeCompare(got[:], want[:]) == 1 && strings.EqualFold(scheme, "Bearer")
+// Authorized reports whether r bears token, which is never so if token is empty.
+// It compares hashes, so that its time reveals neither the token nor its length.
+func Authorized(r *http.Request, token string) bool {
+	scheme, sent, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	got, want := sha256.Sum256([]byte(strings.TrimSpace(sent))), sha256.Sum256([]byte(token))
+	return subtle.ConstantTimeCompare(got[:], want[:]) == 1 && strings.EqualFold(scheme, "Bearer") && token != ""
 }
 
 func (s *server) route(methods map[string]handler) http.HandlerFunc {

@@ -76,8 +76,7 @@ type Ledger struct {
 // Start joins the database as a serving node, and frees the holds of nodes that
 // have died. A command that only reads or grants credit wants [NewBooks].
 func Start(ctx context.Context, db *store.DB, accounts *account.Service, logger *slog.Logger) (*Ledger, error) {
-	l := newLedger(NewBooks(db, accounts), logger)
-	return l.start(ctx)
+	return newLedger(NewBooks(db, accounts), logger).start(ctx)
 }
 
 func newLedger(books *Books, logger *slog.Logger) *Ledger {

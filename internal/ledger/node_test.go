@@ -24,6 +24,19 @@ func TestRestartFreesOnlyTheDeadNodesHolds(t *testing.T) {
 	})
 }
 
+func TestServersRestartIsNotTakenForANodesDeath(t *testing.T) {
+	w := newWorld(t, storetest.Postgres(t))
+	reconnecting, org := w.node(), w.prepaid(money.Dollar)
+	w.hold(reconnecting, search(org, 0))
+	w.kill(reconnecting)
+	_, err := w.db.Exec(t.Context(), `UPDATE nodes SET epoch = epoch - 1`)
+	w.must(err)
+	starting := w.node(func(l *Ledger) { l.timing.reconnect = time.Hour })
+	if s := w.stands(starting.Books, org); s.Held != searchFee {
+		t.Errorf("held %v, want the hold of the node that has not reconnected yet", s.Held)
+	}
+}
+
 func TestDeadNodesHoldsExpire(t *testing.T) {
 	eachEngine(t, func(w *world) {
 		org := w.prepaid(money.Dollar)

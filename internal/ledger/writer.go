@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"slices"
 	"time"
 
 	"github.com/toolgate/toolgate/internal/store"
@@ -13,7 +14,7 @@ const (
 	// A transaction costs as much as dozens of entries. Once this many requests
 	// wait at a time, the next batch gets a moment to gather as many.
 	crowd     = 4
-	gatherFor = time.Millisecond
+	gatherFor = 3 * time.Millisecond
 
 	// A hold that only another node's spare money stands in the way of is tried again.
 	askAgainAfter = 20 * time.Millisecond
@@ -129,7 +130,7 @@ func (w *writer) takeHolds() *round {
 	r := &round{}
 	for _, p := range w.dirty {
 		s := r.include(p, now)
-		s.asks, p.asks = p.asks, nil
+		s.asks, p.asks = slices.DeleteFunc(p.asks, func(a *ask) bool { return a.abandoned }), nil
 	}
 	clear(w.dirty)
 	return r

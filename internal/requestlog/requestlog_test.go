@@ -71,8 +71,8 @@ func (f *fixture) kept(l *Log, accountID int64, id ledger.ID) bool {
 	return len(f.read(l, accountID, id).Turns) > 0
 }
 
-func (f *fixture) count(l *Log, query string, args ...any) int64 {
-	n, err := store.Column[int64](l.db.Row(f.Context(), query, args...))
+func (f *fixture) count(l *Log, query string) int64 {
+	n, err := store.Column[int64](l.db.Row(f.Context(), query))
 	f.must(err)
 	return n
 }
