@@ -129,6 +129,14 @@ func (v Value) First() Value {
 	return ""
 }
 
+// AppendElements adds an array's elements to list.
+func (v Value) AppendElements(list []Value) []Value {
+	for _, element := range v.Elements() {
+		list = append(list, element)
+	}
+	return list
+}
+
 // Strings gives the strings in an array.
 func (v Value) Strings() []string {
 	var list []string

@@ -107,10 +107,11 @@ func (e encoder) assistant(b *rawjson.Buffer, m *llm.Message) {
 		e.content(b, m.Parts)
 	}
 
-	field, details := q.ReasoningField, rawjson.Value("")
+	field := q.ReasoningField
+	var details []rawjson.Value
 	for i := range m.Parts {
 		if p := &m.Parts[i]; p.Kind == llm.Reasoning && e.takes(p) {
-			details = details.Or(p.Raw.Get(detailsKey))
+			details = p.Raw.Get(detailsKey).AppendElements(details)
 			if field == "" {
 				field = p.Raw.Get(fieldKey).Str()
 			}
@@ -125,7 +126,7 @@ func (e encoder) assistant(b *rawjson.Buffer, m *llm.Message) {
 	if q.ThoughtSignatures {
 		style.placeholder = lostSignature
 	}
-	appendCalls(b.Optional(detailsKey, details), m.Parts, style)
+	appendCalls(b.Optional(detailsKey, wire.List(details)), m.Parts, style)
 	b.Raw("}")
 }
 

@@ -57,14 +57,11 @@ func (Codec) Decode(req *llm.Request, _ wire.History) (err *llm.Error) {
 	return err
 }
 
-func readStop(v rawjson.Value) (stop []rawjson.Value) {
+func readStop(v rawjson.Value) []rawjson.Value {
 	if v.IsString() {
-		return append(stop, v)
+		return []rawjson.Value{v}
 	}
-	for _, sequence := range v.Elements() {
-		stop = append(stop, sequence)
-	}
-	return stop
+	return v.AppendElements(nil)
 }
 
 // readType reads as much of a tool as a relay needs.

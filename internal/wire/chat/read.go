@@ -146,6 +146,9 @@ func (r *reader) delta(delta rawjson.Value) {
 	for _, detail := range thought.details.Elements() {
 		r.addDetail(detail)
 	}
+	if !text.IsEmpty() || !refusal.IsEmpty() {
+		r.placeDetails()
+	}
 	r.turn.Write(llm.Text, text.Text()+refusal.Text())
 	for _, part := range text.Elements() {
 		r.turn.Write(llm.Text, part.Get("text").Text())
@@ -217,12 +220,25 @@ func (c *call) startsAfter(earlier *call) bool {
 		rawjson.IsValidObject(rawjson.Text(rawjson.View(earlier.args)).Decode())
 }
 
-func (r *reader) Close() {
-	r.turn.Hold()
-	if details := wire.List(r.details); details != "" {
-		raw := reasoningRaw(r.turn.Provider, "", details)
-		r.turn.Add(llm.Part{Kind: llm.Reasoning, From: llm.Chat, Raw: raw, Signed: true})
+// placeDetails puts the details so far on the reasoning that they belong to.
+func (r *reader) placeDetails() {
+	details := wire.List(r.details)
+	if r.details = nil; details == "" {
+		return
 	}
+	if open := r.turn.Open(); open != nil && open.Kind == llm.Reasoning {
+		open.Raw, open.Signed = open.Raw.With(detailsKey, details), true
+	} else {
+		r.turn.Add(llm.Part{Kind: llm.Reasoning, From: llm.Chat, Raw: reasoningRaw(r.turn.Provider, "", details), Signed: true})
+	}
+}
+
+func (r *reader) Close() {
+	// Only calls need late details back, and Claude Code takes an answer's last block for the answer.
+	if len(r.calls) > 0 || !(&llm.Message{Parts: r.turn.Parts}).Has(llm.Text) {
+		r.placeDetails()
+	}
+	r.turn.Hold()
 	for _, c := range r.calls {
 		if c.name != "" {
 			r.turn.Parts = c.appendTo(r.turn.Parts, llm.Place{}, r.turn.Provider)

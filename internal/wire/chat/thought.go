@@ -74,9 +74,7 @@ func appendDetails(b *rawjson.Buffer, parts []llm.Part) {
 		switch p := &parts[i]; {
 		case p.Kind != llm.Reasoning || p.Raw == "":
 		case p.From == llm.Chat:
-			for _, detail := range p.Raw.Get(detailsKey).Elements() {
-				details = append(details, detail)
-			}
+			details = p.Raw.Get(detailsKey).AppendElements(details)
 		default:
 			details = append(details, `{"type":"reasoning.encrypted","data":`+rawjson.Quote(wire.Carry(p))+`}`)
 		}

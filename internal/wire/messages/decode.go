@@ -31,9 +31,7 @@ func (Codec) Decode(req *llm.Request, history wire.History) (err *llm.Error) {
 		case "max_tokens":
 			req.MaxTokens, err = wire.Count(name, v)
 		case "stop_sequences":
-			for _, sequence := range v.Elements() {
-				req.Stop = append(req.Stop, sequence)
-			}
+			req.Stop = v.AppendElements(nil)
 		case "thinking":
 			req.Thinks, req.Budget = v.Given() && v.Get("type").Str() != "disabled", v.Get("budget_tokens").Int()
 		case "output_config":

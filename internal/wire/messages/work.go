@@ -140,9 +140,7 @@ func recogniseOwn(m *llm.Message, history wire.History) {
 func citations(p *llm.Part) (list []rawjson.Value) {
 	const longestQuote = 150
 	if p.From == llm.Messages {
-		for _, citation := range p.Raw.Get("citations").Elements() {
-			list = append(list, citation)
-		}
+		list = p.Raw.Get("citations").AppendElements(nil)
 	}
 	for _, c := range p.More().Citations {
 		quote := []rune(cmp.Or(c.Text, c.Title))

@@ -51,18 +51,10 @@ func (Codec) Encode(req *llm.Request, target *wire.Target) string {
 	if !native || req.Looping {
 		fields.Set("store", "false")
 		if efforts := target.Quirks.Efforts; !req.WantsSealed && (efforts == nil || len(efforts) > 0) {
-			fields.Set("include", withElement(fields.Get("include"), `"`+encryptedReasoning+`"`))
+			fields.Set("include", wire.List(append(fields.Get("include").AppendElements(nil), `"`+encryptedReasoning+`"`)))
 		}
 	}
 	return wire.Finish(req, llm.Responses, fields)
-}
-
-func withElement(list, element rawjson.Value) rawjson.Value {
-	var elements []rawjson.Value
-	for _, v := range list.Elements() {
-		elements = append(elements, v)
-	}
-	return wire.List(append(elements, element))
 }
 
 func translateSettings(fields *rawjson.Object, req *llm.Request, target *wire.Target) {
