@@ -2,14 +2,12 @@ package gateway
 
 import (
 	"context"
-	"crypto/sha256"
-	"crypto/subtle"
 	"fmt"
 	"net/http"
 	"net/http/pprof"
-	"strings"
 	"time"
 
+	"github.com/toolgate/toolgate/internal/admin"
 	"github.com/toolgate/toolgate/internal/api"
 	"github.com/toolgate/toolgate/internal/ledger"
 )
@@ -75,14 +73,11 @@ func (g *Gateway) serveReady(w http.ResponseWriter, r *http.Request) {
 }
 
 func (g *Gateway) needsAdminToken(next http.Handler) http.Handler {
-	want := sha256.Sum256([]byte(g.config.Admin.Token))
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-		got := sha256.Sum256([]byte(strings.TrimSpace(token)))
 		switch {
 		case g.config.Admin.Token == "":
 			http.Error(w, "metrics are not served here: set admin.token, or read them at metrics.listen", http.StatusNotFound)
-		case !strings.EqualFold(scheme, "Bearer") || subtle.ConstantTimeCompare(got[:], want[:]) != 1:
+		case !admin.Authorized(r, g.config.Admin.Token):
 			w.Header().Set("WWW-Authenticate", "Bearer")
 			http.Error(w, "send the admin token as Authorization: Bearer TOKEN", http.StatusUnauthorized)
 		default:
