@@ -29,6 +29,7 @@ type Options struct {
 	Logger     *slog.Logger
 
 	PublicURL string // empty: whatever host and port the browser used
+	TakoURL   string // where Tako is, if anywhere: its charts may be framed even over plain http
 	OIDC      *OIDC  // nil: sign in by link only
 	Simulated bool   // every page says that its data is simulated
 }
@@ -110,19 +111,23 @@ func New(options Options) http.Handler {
 
 	sameOrigin := http.NewCrossOriginProtection()
 	sameOrigin.SetDenyHandler(c.serve(anyone, func(*console, *visit) error { return errCrossSite }))
-	if public, err := url.Parse(c.PublicURL); err == nil && public.Host != "" {
-		// For a proxy that rewrites Host. A bare scheme and host are always accepted.
-		_ = sameOrigin.AddTrustedOrigin(public.Scheme + "://" + public.Host)
-	}
+	// For a proxy that rewrites Host. This fails only when there is no public address.
+	_ = sameOrigin.AddTrustedOrigin(origin(c.PublicURL))
 	return c.withPolicy(sameOrigin.Handler(mux))
+}
+
+// origin is the scheme and host of an address, or empty if it has none.
+func origin(address string) string {
+	parsed, err := url.Parse(address)
+	if err != nil || parsed.Host == "" {
+		return ""
+	}
+	return parsed.Scheme + "://" + parsed.Host
 }
 
 // withPolicy adds the headers that confine a page.
 func (c *console) withPolicy(next http.Handler) http.Handler {
-	charts := "https:"
-	if c.Simulated {
-		charts = "http://127.0.0.1:*"
-	}
+	charts := strings.TrimSpace("https: " + origin(c.TakoURL))
 	policy := "default-src 'self'; object-src 'none'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'; " +
 		"frame-src " + charts + "; require-trusted-types-for 'script'; trusted-types console-fragment"
 

@@ -25,7 +25,7 @@ const (
 var examples = []string{
 	"How did US CPI inflation change over the last 12 months?",
 	"What was Nvidia's revenue in each of the last four quarters?",
-	"Compare the US unemployment rate with the 10-year Treasury yield.",
+	"How has the 10-year US Treasury yield moved this year?",
 }
 
 type playgroundPage struct {

@@ -62,6 +62,7 @@ var functions = template.FuncMap{
 	"orgPath":      orgPath,
 	"dollars":      dollars,
 	"roughDollars": roughDollars,
+	"capitalized":  capitalized,
 	"count":        count,
 	"counted":      counted,
 	"duration":     duration,

@@ -165,3 +165,16 @@ func TestReceiptCountsBilledSearches(t *testing.T) {
 	}
 	member.get(acme.root + "/requests/" + s.spend(acme, march(1, 0), "small").String() + "/receipt").wantNo("Tako")
 }
+
+func TestBodiesAreIndentedOnlyWhenThatIsCheap(t *testing.T) {
+	deep := strings.Repeat("[", 5000) + strings.Repeat("]", 5000)
+	for content, want := range map[string]string{
+		`{"a":[1]}`:    "{\n  \"a\": [\n    1\n  ]\n}",
+		"data: {}\n\n": "data: {}\n\n",
+		deep:           deep,
+	} {
+		if got := (body{content: []byte(content)}).Excerpt(); got != (excerpt{Text: want}) {
+			t.Errorf("%.20q is shown as %.40q", content, got.Text)
+		}
+	}
+}

@@ -1,23 +1,14 @@
 package console
 
 import (
-	"bytes"
-	"context"
-	"encoding/json"
-	"fmt"
 	"net/url"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/toolgate/toolgate/internal/ledger"
 )
 
-const (
-	requestsPerPage = 50
-	// maxShownBody keeps a page quick when an agent sends megabytes. The rest is a download.
-	maxShownBody = 48 << 10
-)
+const requestsPerPage = 50
 
 // status is how pages show a ledger status.
 type status struct {
@@ -120,62 +111,4 @@ func (c *console) request(v *visit) error {
 		return err
 	}
 	return c.render(v, requestView, requestPage{request, names.Of(request.KeyID), waterfall(request), bodies})
-}
-
-// body is one piece of a request that the request log kept.
-type body struct {
-	Title   string
-	content []byte
-}
-
-func (c *console) bodies(v *visit, request *ledger.Request) ([]body, error) {
-	// The log is written behind the request, and this may be a moment after it.
-	// What is waiting is everyone's, so this viewer's leaving must not cancel it.
-	c.RequestLog.Flush(context.WithoutCancel(v.Context()))
-	transcript, err := c.RequestLog.Read(v.Context(), v.org.ID, request.ID)
-	if err != nil {
-		return nil, err
-	}
-	var bodies []body
-	var turns turnNumbers
-	for _, turn := range transcript.Turns {
-		name := fmt.Sprintf("Turn %d", turns.of(turn.ID))
-		bodies = append(bodies, body{name + ": sent to the model", turn.Request}, body{name + ": the model's reply", turn.Response})
-	}
-	bodies = append(bodies, body{"The answer to the client", transcript.Answer})
-	return slices.DeleteFunc(bodies, func(b body) bool { return len(b.content) == 0 }), nil
-}
-
-// Size is in bytes.
-func (b body) Size() int64 { return int64(len(b.content)) }
-
-// Cut reports whether Text is only the beginning.
-func (b body) Cut() bool { return len(b.content) > maxShownBody }
-
-// Text is the body for reading, indented if it is JSON.
-func (b body) Text() string {
-	text := b.content[:min(len(b.content), maxShownBody)]
-	var indented bytes.Buffer
-	if json.Indent(&indented, text, "", "  ") == nil && indented.Len() <= 8*maxShownBody {
-		text = indented.Bytes()
-	}
-	return strings.ToValidUTF8(string(text), "\uFFFD")
-}
-
-func (c *console) downloadBody(v *visit) error {
-	request, err := c.pathRequest(v)
-	if err != nil {
-		return err
-	}
-	bodies, err := c.bodies(v, request)
-	if err != nil {
-		return err
-	}
-	i, err := strconv.Atoi(v.PathValue("body"))
-	if err != nil || i < 0 || i >= len(bodies) {
-		return errNoPage
-	}
-	v.download("text/plain", fmt.Sprintf("%s-%d.txt", request.ID, i))
-	_, _ = v.w.Write(bodies[i].content)
-	return nil
 }

@@ -17,7 +17,7 @@ function literal(value, margin, step) {
   const [open, close] = list ? "[]" : "{}";
   const items = Object.entries(value).map(([key, item]) => (list ? "" : `"${key}": `) + literal(item, inner, step));
   const line = open + items.join(", ") + close;
-  if (line.length <= 78 && !line.includes("\n")) return line;
+  if (margin.length + line.length <= 92 && !line.includes("\n")) return line;
   return `${open}\n${inner}${items.join(`,\n${inner}`)}\n${margin}${close}`;
 }
 

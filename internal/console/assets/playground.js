@@ -97,6 +97,7 @@ find(document, "#new-chat", HTMLButtonElement).addEventListener("click", () => {
   sending?.abort();
   conversation = [];
   thread.replaceChildren();
+  scroller.scrollTop = 0;
   settings.toolsOff();
   prompt.focus();
 });
