@@ -13,7 +13,7 @@ import (
 
 func (b *bench) throughput(ctx context.Context) error {
 	out := &table{
-		title:   "CPU per request (in the last two rows the plain proxies run agent)",
+		title:   "CPU per request (for translated and searches, the plain proxies run agent)",
 		columns: []string{"CPU µs", "× proxy", "goal", "requests/s", "p50 ms", "p99 ms", "memory MB"},
 	}
 	for _, w := range b.corpus.mainWorkloads() {

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"strings"
 
-	"github.com/goccy/go-yaml"
+	"go.yaml.in/yaml/v4"
 )
 
 // DefaultConfig is what [Options.Config] is merged over. Every provider is the

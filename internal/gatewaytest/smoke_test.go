@@ -1,6 +1,7 @@
 package gatewaytest_test
 
 import (
+	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -8,6 +9,8 @@ import (
 
 	gt "github.com/toolgate/toolgate/internal/gatewaytest"
 	"github.com/toolgate/toolgate/internal/sim/modelsim"
+	"github.com/toolgate/toolgate/internal/sim/vendorsim"
+	"github.com/toolgate/toolgate/internal/store/storetest"
 )
 
 // turnUsage costs $0.002 at the default prices.
@@ -60,6 +63,31 @@ func TestFakeClock(t *testing.T) {
 			t.Errorf("status %d after %v, want 504 after 110s", resp.Status, resp.Took)
 		}
 	})
+}
+
+func TestFakeClockTimesAStream(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		gw := gt.Start(t, gt.Options{InMemory: true})
+		gw.Script(searchThenAnswer()...)
+		gw.Tako.Script(vendorsim.Reply{Hang: true})
+		stream := gw.Open(gt.Request{Stream: true, ServerTools: []string{"tako:search"}})
+		if at := stream.Until("Prices rose.").At; at.Round(time.Second) != 15*time.Second {
+			t.Errorf("the answer came after %v, want the search's 15s", at)
+		}
+		if events := stream.Rest().Events; !slices.ContainsFunc(events, func(e gt.Event) bool { return e.Comment != "" && e.At == 10*time.Second }) {
+			t.Errorf("no keep-alive at 10s: %v", events)
+		}
+	})
+}
+
+func TestNodesShareOneBalance(t *testing.T) {
+	gw := gt.Start(t, gt.Options{Database: storetest.Postgres(t)})
+	gw.Model.Handle(func(*modelsim.Request) modelsim.Step { return modelsim.Says("Yes.").Using(turnUsage) })
+	gw.Ask(gt.Request{})
+	gw.Node().Ask(gt.Request{})
+	if got := gw.Usage().Get("balance_usd").Num; got != 9.996 {
+		t.Errorf("the balance is %v, want 9.996", got)
+	}
 }
 
 func TestConfigurationIsMerged(t *testing.T) {

@@ -103,6 +103,7 @@ func TestRules(t *testing.T) {
 		{Messages, haiku, messages(user, blocks("assistant", textBlock)), ""},
 		{Messages, sonnet, messages(user, blocks("assistant", textBlock)), "prefill"},
 		{Messages, haiku, messages(user, blocks("system", textBlock)), "Unexpected role"},
+		{Messages, "demo", messages(user, blocks("system", textBlock)), ""},
 
 		{Responses, "gpt-6-luna", `"max_tokens":100`, "Extra inputs"},
 		{Responses, "gpt-6-luna", `"max_output_tokens":1`, "from 16"},
