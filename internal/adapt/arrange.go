@@ -1,7 +1,11 @@
 package adapt
 
 import (
+	"strings"
+	"unicode"
+
 	"github.com/toolgate/toolgate/internal/llm"
+	"github.com/toolgate/toolgate/internal/rawjson"
 )
 
 // arranger rebuilds a conversation in the shape that every protocol accepts:
@@ -34,6 +38,18 @@ func (f *fitter) arrange() {
 	}
 	a.closeTurn()
 	f.Messages = a.out
+	if len(a.out) == 0 || !f.to(llm.Messages) {
+		return
+	}
+	// Messages needs more than a system prompt, and a prefill that does not end in white space.
+	switch last := &a.out[len(a.out)-1]; {
+	case last.Outer:
+		last.Role, last.Outer = llm.User, false
+	case last.Role == llm.Assistant:
+		if p := &last.Parts[len(last.Parts)-1]; p.Kind == llm.Text {
+			p.Text = rawjson.Escape(strings.TrimRightFunc(p.Text.Decode(), unicode.IsSpace))
+		}
+	}
 }
 
 func (a *arranger) add(role llm.Role, p *llm.Part, room int) {

@@ -1,6 +1,7 @@
 package adapt
 
 import (
+	"encoding/base64"
 	"slices"
 	"strings"
 
@@ -44,7 +45,8 @@ func (f *fitter) editParts(decide func(*llm.Message, *llm.Part) edit) {
 		}
 		switch {
 		case len(parts) > 0:
-			messages = append(messages, llm.Message{Role: m.Role, Parts: parts, Raw: m.Raw, Outer: m.Outer, Changed: true})
+			messages = append(messages, *m)
+			messages[len(messages)-1].Parts, messages[len(messages)-1].Changed = parts, true
 		case parts != nil:
 			f.Rewrote = true
 		case messages != nil:
@@ -60,11 +62,29 @@ func (f *fitter) fitConversation() {
 	f.editParts(f.fitPart)
 	if f.foreign {
 		f.arrange()
-	} else if f.to(llm.Messages) && !f.quirks.SystemMessages {
-		f.speakSystemAsUser()
+	} else {
+		f.mendOwn()
 	}
 	if last := len(f.Messages) - 1; f.foreign && f.quirks.NoPrefill && last >= 0 && f.Messages[last].Role == llm.Assistant {
 		f.appendUserText("Continue.")
+	}
+}
+
+// mendOwn changes what would make a route refuse a conversation in its own protocol.
+func (f *fitter) mendOwn() {
+	if f.quirks.PlainMessages || f.quirks.Claude {
+		f.renameCalls(func(call *llm.Part, _ int) string { return f.safeID(call.ID, "") })
+	}
+	if !f.to(llm.Messages) {
+		return
+	}
+	if !f.quirks.SystemMessages {
+		f.speakSystemAsUser()
+	}
+	// An answer with no words in it, sent back.
+	isSilent := func(m llm.Message) bool { return m.Role == llm.Assistant && len(m.Parts) == 0 }
+	if slices.ContainsFunc(f.Messages, isSilent) {
+		f.Messages, f.Rewrote = slices.DeleteFunc(slices.Clone(f.Messages), isSilent), true
 	}
 }
 
@@ -79,6 +99,8 @@ func (f *fitter) fitPart(m *llm.Message, p *llm.Part) edit {
 			f.dropped.Add(f.Path(p.At, "reasoning"))
 		}
 		return removed
+	case p.Kind == llm.Text && m.Role == llm.Assistant && f.to(llm.Messages) && p.Text.IsBlank():
+		return removed
 	case p.Kind == llm.Opaque && f.foreign:
 		f.dropped.Add(f.Path(p.At, p.Name))
 		return removed
@@ -92,6 +114,9 @@ func (f *fitter) fitPart(m *llm.Message, p *llm.Part) edit {
 		return removed
 	}
 	outcome := kept
+	if f.foreign && f.to(llm.Messages) && (p.Kind == llm.Image || p.Kind == llm.Document) {
+		outcome = relabel(p)
+	}
 	if p.Cache != "" && !f.readsMarkers() {
 		f.dropped.Add(f.Path(p.At, "cache_control"))
 		p.Cache, outcome = "", changed
@@ -108,8 +133,26 @@ func (f *fitter) fitPart(m *llm.Message, p *llm.Part) edit {
 	return outcome
 }
 
+// relabel gives Messages, which takes few media types, an image under its
+// registered type and a text file as text.
+func relabel(p *llm.Part) edit {
+	switch mediaType := strings.ToLower(p.Media.Type.Decode()); {
+	case mediaType == "image/jpg":
+		p.Edit().Media.Type = "image/jpeg"
+	case strings.HasPrefix(mediaType, "text/"), mediaType == "application/json":
+		text, err := base64.StdEncoding.DecodeString(p.Media.Base64.Decode())
+		if err != nil {
+			return kept
+		}
+		p.Kind, p.Text = llm.Text, rawjson.Escape(strings.TrimSpace(p.Name+"\n"+string(text)))
+	default:
+		return kept
+	}
+	return changed
+}
+
 func (f *fitter) misfitsInResult(p llm.Part) bool {
-	return p.Cache != "" && !f.readsMarkers() || f.foreign && p.Kind != llm.Text && p.Kind != llm.Image && p.Kind != llm.Document
+	return p.Cache != "" && !f.readsMarkers() || f.foreign && p.Kind != llm.Text
 }
 
 // takesReasoning reports whether earlier reasoning can go to the route. What is
@@ -133,18 +176,28 @@ func (f *fitter) speakSystemAsUser() {
 	if !slices.ContainsFunc(f.Messages, isInner) {
 		return
 	}
-	f.Messages = slices.Clone(f.Messages)
-	for i, m := range f.Messages {
-		if !isInner(m) {
+	messages := make([]llm.Message, 0, len(f.Messages))
+	spoken := 0 // how many of the last messages were the system's
+	for _, m := range f.Messages {
+		switch {
+		case m.Has(llm.Result):
+			// Results must follow their calls at once.
+			messages, spoken = slices.Insert(messages, len(messages)-spoken, m), 0
+			continue
+		case !isInner(m):
+			messages, spoken = append(messages, m), 0
 			continue
 		}
 		for name := range m.Raw.Members() {
-			if name != "role" && name != "content" && len(m.Parts) > 0 {
-				f.dropped.Add(f.Path(llm.Place{Message: m.Parts[0].At.Message, Block: -1}, name))
+			if name != "role" && name != "content" {
+				f.dropped.Add(f.Path(llm.Place{Message: m.Index, Block: -1}, name))
 			}
 		}
-		f.Messages[i] = llm.Message{Role: llm.User, Parts: m.Parts}
+		if llm.HasText(m.Parts, llm.Text) {
+			messages, spoken = append(messages, llm.Message{Role: llm.User, Parts: m.Parts}), spoken+1
+		}
 	}
+	f.Messages, f.Rewrote = messages, true
 }
 
 // appendUserText adds to the user's last message, or after the assistant's.
@@ -170,7 +223,7 @@ func (f *fitter) appendLater() {
 		}))
 	}
 	if f.quirks.KimiCallIDs && f.to(llm.Chat) {
-		f.useKimiIDs()
+		f.renameCalls(kimiID)
 	}
 	if f.route.Mark && f.quirks.Claude && f.readsMarkers() {
 		f.markNewest()

@@ -60,14 +60,23 @@ func (f *fitter) flatten(call *llm.Part, used map[string]bool) {
 	}
 	call.Style, call.Detail, call.Raw = llm.Function, nil, ""
 
+	if call.ID = f.safeID(call.ID, ""); used[call.ID] {
+		call.ID = f.safeID("", call.ID+"#"+strconv.Itoa(len(used)))
+	}
+	used[call.ID] = true
+}
+
+// safeID gives id if the route takes it, and otherwise one made from it and salt.
+func (f *fitter) safeID(id, salt string) string {
 	longest := longestID
 	if f.to(llm.Chat) {
 		longest = longestChatID
 	}
-	if len(call.ID) > longest || !IsSafe(call.ID) || used[call.ID] {
-		call.ID = "call_" + digest(call.ID+"#"+strconv.Itoa(len(used)), 24)
+	// In its own protocol only Messages limits the characters, and only OpenAI the length.
+	if f.foreign && len(id) <= longest && IsSafe(id) || !f.foreign && (f.to(llm.Messages) && IsSafe(id) || !f.to(llm.Messages) && len(id) <= longest) {
+		return id
 	}
-	used[call.ID] = true
+	return "call_" + digest(id+salt, 24)
 }
 
 // Restore gives the calls in a turn of another protocol the names and forms
@@ -99,22 +108,29 @@ func Restore(req *llm.Request, turn *llm.Turn) {
 	}
 }
 
-// useKimiIDs gives every call the form of id that Kimi stalls without.
-func (f *fitter) useKimiIDs() {
+// kimiID gives the nth call the form of id that Kimi stalls without.
+func kimiID(call *llm.Part, n int) string {
 	const prefix = "functions."
+	for _, own := range []string{call.ID, call.More().ProviderID} {
+		if strings.HasPrefix(own, prefix) {
+			return own
+		}
+	}
+	return prefix + call.Name + ":" + strconv.Itoa(n)
+}
+
+// renameCalls gives each call, and its result, the id that rename picks.
+func (f *fitter) renameCalls(rename func(call *llm.Part, n int) string) {
 	renamed, count := map[string]string{}, 0
 	f.editParts(func(_ *llm.Message, p *llm.Part) edit {
 		if p.Kind == llm.Call {
-			id := prefix + p.Name + ":" + strconv.Itoa(count)
-			for _, own := range []string{p.More().ProviderID, p.ID} {
-				if strings.HasPrefix(own, prefix) {
-					id = own
-				}
+			if id := rename(p, count); id != p.ID {
+				renamed[p.ID] = id
 			}
-			renamed[p.ID], count = id, count+1
+			count++
 		}
-		if id := renamed[p.ID]; id != "" && id != p.ID {
-			p.ID = id
+		if id := renamed[p.ID]; id != "" && p.Kind != llm.Reasoning && p.Style != llm.ToolSearch {
+			p.ID, p.Raw = id, ""
 			return changed
 		}
 		return kept

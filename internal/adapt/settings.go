@@ -50,13 +50,24 @@ func (f *fitter) fitThinking() {
 		if taken == nil {
 			taken = efforts[2:5]
 		}
-		if f.Effort == "none" && len(f.quirks.Efforts) == 0 {
-			f.Effort = ""
+		if f.Effort == "none" && !slices.Contains(taken, "none") {
+			f.leaveThinkingOn()
 		}
 		if f.Thinks && len(taken) == 0 && f.Protocol == llm.Messages {
 			f.dropped.Add("thinking")
 		}
 		f.fitEffort(taken)
+	}
+}
+
+// leaveThinkingOn is for a route that cannot be told not to think. One that is known to think does so as little as it can.
+func (f *fitter) leaveThinkingOn() {
+	f.Effort = ""
+	if len(f.quirks.Efforts) > 0 {
+		f.Effort = f.quirks.Efforts[0]
+	}
+	if f.Effort != "" || f.quirks.ReasoningField != "" {
+		f.dropped.Add(f.ThinkingPath())
 	}
 }
 

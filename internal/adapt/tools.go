@@ -26,7 +26,7 @@ func (f *fitter) fitTools() *llm.Error {
 		offered, f.ItemTools = slices.Concat(f.ItemTools, f.Tools), nil
 	}
 	f.Tools, f.Retooled = make([]llm.Tool, 0, len(offered)), true
-	seen := make(map[string]bool, len(offered))
+	seen := make(map[string]rawjson.Value, len(offered))
 	for _, tool := range offered {
 		switch {
 		case tool.IsHostedWeb(), f.foreign && (tool.IsHosted() || tool.Kind == llm.Predefined):
@@ -62,11 +62,14 @@ func (f *fitter) dropTool(tool *llm.Tool) {
 }
 
 // addFunction offers a tool as a plain function, which every protocol has.
-func (f *fitter) addFunction(namespace string, tool llm.Tool, seen map[string]bool) {
-	if tool.Name = flatName(namespace, tool.Name); seen[tool.Name] {
+func (f *fitter) addFunction(namespace string, tool llm.Tool, seen map[string]rawjson.Value) {
+	if tool.Name = flatName(namespace, tool.Name); seen[tool.Name] != "" {
+		if seen[tool.Name] != tool.Raw {
+			f.dropped.Add(tool.Path())
+		}
 		return
 	}
-	seen[tool.Name] = true
+	seen[tool.Name] = tool.Raw
 	if tool.Kind == llm.Custom {
 		tool.Schema, tool.Strict = customSchema, ""
 		if tool.Grammar != "" {

@@ -20,6 +20,7 @@ const (
 // Message is one message or item of a conversation.
 type Message struct {
 	Role    Role
+	Index   int32 // its place in the client's list
 	Parts   []Part
 	Raw     rawjson.Value // as the client sent it
 	Changed bool          // Parts no longer match Raw

@@ -55,6 +55,7 @@ type Quirks struct {
 
 	// On chat routes only.
 	MaxCompletionTokens bool   // the output limit is max_completion_tokens, not max_tokens
+	MaxTokensOnly       bool   // it reads max_tokens, and ignores max_completion_tokens
 	ReasoningField      string // where earlier reasoning goes back: "reasoning_content", "reasoning" or nowhere
 	ReasoningRequired   bool   // an assistant message with calls must have that field, if only empty
 	ReasoningDetails    bool   // takes OpenRouter's reasoning_details back

@@ -14,6 +14,7 @@ import (
 	"github.com/toolgate/toolgate/internal/adapt"
 	"github.com/toolgate/toolgate/internal/llm"
 	"github.com/toolgate/toolgate/internal/provider"
+	"github.com/toolgate/toolgate/internal/rawjson"
 )
 
 const mostCards = 20
@@ -62,8 +63,18 @@ func (l *Loop) Run(ctx context.Context, req *llm.Request) (*provider.Reply, *llm
 		if err != nil {
 			return nil, err
 		}
+		mendArguments(turn)
 		req.Later = append(req.Later, llm.Message{Role: llm.Assistant, Parts: turn.Parts}, llm.Message{Role: llm.User, Parts: results})
 		l.Tools.offerAgain(req, len(l.Answer.Turns)+1 == l.Tools.turns())
+	}
+}
+
+// mendArguments makes objects of a turn's broken arguments, which providers refuse to be sent back.
+func mendArguments(turn *llm.Turn) {
+	for i := range turn.Parts {
+		if p := &turn.Parts[i]; p.Kind == llm.Call && p.Args.IsString() && !rawjson.IsValidObject(p.Args.Str()) {
+			p.Args, p.Raw = p.ArgsObject(), ""
+		}
 	}
 }
 

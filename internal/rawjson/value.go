@@ -7,6 +7,8 @@ import (
 	"iter"
 	"strconv"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 	"unsafe"
 
 	"github.com/bytedance/sonic/unquote"
@@ -165,16 +167,10 @@ func (t Text) Quoted() Value { return Value(`"` + t + `"`) }
 
 // IsBlank reports whether the text holds nothing but white space.
 func (t Text) IsBlank() bool {
-	for i := 0; i < len(t); i++ {
-		switch {
-		case t[i] == ' ':
-		case t[i] == '\\' && i+1 < len(t) && strings.IndexByte("nrt", t[i+1]) >= 0:
-			i++
-		default:
-			return false
-		}
+	if first, _ := utf8.DecodeRuneInString(string(t)); t != "" && first != '\\' && !unicode.IsSpace(first) {
+		return false
 	}
-	return true
+	return strings.TrimSpace(t.Decode()) == ""
 }
 
 // View gives bytes as a string without copying them. They must not change afterwards.

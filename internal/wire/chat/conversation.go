@@ -27,6 +27,9 @@ func (e encoder) misfits(m llm.Message) bool {
 	var signed, thinks bool
 	for i := range m.Parts {
 		if p := &m.Parts[i]; p.Kind == llm.Reasoning {
+			if e.refuses(p, extraKey) || e.refuses(p, detailsKey) {
+				return true
+			}
 			field, signed, thinks = field+p.Name, signed || p.Signed, true
 		}
 	}
@@ -110,11 +113,18 @@ func (e encoder) assistant(b *rawjson.Buffer, m *llm.Message) {
 	field := q.ReasoningField
 	var details []rawjson.Value
 	for i := range m.Parts {
-		if p := &m.Parts[i]; p.Kind == llm.Reasoning && e.takes(p) {
+		p := &m.Parts[i]
+		if p.Kind != llm.Reasoning || p.From != llm.Chat {
+			continue
+		}
+		if e.refuses(p, extraKey) || e.refuses(p, detailsKey) {
+			e.target.Dropped.Add(llm.DroppedReasoning)
+		}
+		if !e.refuses(p, detailsKey) {
 			details = p.Raw.Get(detailsKey).AppendElements(details)
-			if field == "" {
-				field = p.Raw.Get(fieldKey).Str()
-			}
+		}
+		if field == "" && e.mayHaveIssued(p) {
+			field = p.Raw.Get(fieldKey).Str()
 		}
 	}
 	if field != "" && (llm.HasText(m.Parts, llm.Reasoning) || calls && q.ReasoningRequired) {
@@ -122,7 +132,7 @@ func (e encoder) assistant(b *rawjson.Buffer, m *llm.Message) {
 	} else if field == "" && llm.HasText(m.Parts, llm.Reasoning) {
 		e.target.Dropped.Add(llm.DroppedReasoning)
 	}
-	style := callStyle{takes: e.takes}
+	style := callStyle{takes: func(p *llm.Part) bool { return !e.refuses(p, extraKey) }}
 	if q.ThoughtSignatures {
 		style.placeholder = lostSignature
 	}
@@ -130,10 +140,22 @@ func (e encoder) assistant(b *rawjson.Buffer, m *llm.Message) {
 	b.Raw("}")
 }
 
-// takes reports whether reasoning from chat can go back in the form that it came in.
-func (e encoder) takes(p *llm.Part) bool {
+// isKnown reports whether anything is known of the form in which a route takes reasoning.
+func isKnown(q *llm.Quirks) bool {
+	return q.PlainMessages || q.ReasoningField != "" || q.ThoughtSignatures || q.ReasoningDetails
+}
+
+// mayHaveIssued reports whether reasoning came from this route, or could have for all that is known.
+func (e encoder) mayHaveIssued(p *llm.Part) bool {
 	issuer := p.Raw.Get(issuerKey).Str()
-	return p.From == llm.Chat && !e.target.Quirks.PlainMessages && (issuer == e.target.Provider || issuer == "")
+	return issuer == e.target.Provider || issuer == "" && !isKnown(e.target.Quirks)
+}
+
+// refuses reports whether reasoning holds an opaque member, detailsKey or extraKey, that is not for this route.
+func (e encoder) refuses(p *llm.Part, key string) bool {
+	q := e.target.Quirks
+	reads := key == extraKey && q.ThoughtSignatures || key == detailsKey && q.ReasoningDetails
+	return p.From == llm.Chat && p.Raw.Get(key).Given() && !reads && !e.mayHaveIssued(p)
 }
 
 // content writes text as one string, which every provider takes, unless the parts need more.

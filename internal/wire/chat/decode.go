@@ -83,7 +83,7 @@ func readDescription(tool *llm.Tool) {
 		case "function", "custom":
 			wire.OpenAITool(v, tool)
 		case "cache_control":
-			tool.Cache = v
+			tool.Cache = v.Or("")
 		}
 	}
 }
@@ -179,7 +179,7 @@ func appendContent(parts []llm.Part, req *llm.Request, content rawjson.Value, in
 			case "file":
 				wire.OpenAIFile(v, &p)
 			case "cache_control":
-				p.Cache = v
+				p.Cache = v.Or("")
 			case "input_audio":
 			default:
 				req.Unknown(p.At, name, v)

@@ -20,9 +20,10 @@ func (Codec) Headers(out, _ http.Header, key string, _ bool) { wire.Bearer(out, 
 // CanSkipConversation looks for the few things in messages that a relay must change.
 func (Codec) CanSkipConversation(req *llm.Request, q *llm.Quirks) bool {
 	messages := req.Fields.Get("messages")
+	mentions := func(key string) bool { return rawjson.Mentions(messages, key) }
 	return !q.ReasoningRequired && !q.ThoughtSignatures && !q.KimiCallIDs &&
-		!rawjson.Mentions(messages, `"tako"`) && !rawjson.Mentions(messages, `"`+progressKey) && !rawjson.Mentions(messages, `"reasoning_`) &&
-		(!q.PlainMessages || !rawjson.Mentions(messages, `"cache_control"`))
+		!mentions(`"tako"`) && !mentions(`"`+progressKey) && !mentions(`"reasoning_`) &&
+		(!isKnown(q) || !mentions(`"`+extraKey)) && (!q.PlainMessages || !mentions(`"cache_control"`))
 }
 
 // Encode writes a chat request.
@@ -43,7 +44,7 @@ func (Codec) Encode(req *llm.Request, target *wire.Target) string {
 	if req.Effort != fields.Get("reasoning_effort").Str() {
 		fields.Set("reasoning_effort", wire.Word(req.Effort))
 	}
-	setLimit(&fields, req.MaxTokens, target.Quirks.MaxCompletionTokens)
+	setLimit(&fields, req.MaxTokens, target.Quirks)
 	if req.Stream && (!native || !req.WantsUsage) {
 		fields.Set("stream_options", fields.Get("stream_options").With("include_usage", "true"))
 	}
@@ -51,16 +52,16 @@ func (Codec) Encode(req *llm.Request, target *wire.Target) string {
 }
 
 // setLimit writes the output limit under the name that the route reads, or else the client's.
-func setLimit(fields *rawjson.Object, limit int64, newName bool) {
+func setLimit(fields *rawjson.Object, limit int64, q *llm.Quirks) {
 	if limit == 0 {
 		return
 	}
-	name := "max_tokens"
-	if newName || fields.Get("max_completion_tokens").Given() {
-		name = "max_completion_tokens"
+	name, other := "max_tokens", "max_completion_tokens"
+	if q.MaxCompletionTokens || !q.MaxTokensOnly && fields.Get(other).Given() {
+		name, other = other, name
 	}
-	if newName {
-		fields.Delete("max_tokens")
+	if q.MaxCompletionTokens || q.MaxTokensOnly {
+		fields.Delete(other)
 	}
 	if fields.Get(name).Int() != limit {
 		fields.Set(name, rawjson.Number(limit))

@@ -1,6 +1,7 @@
 package chat
 
 import (
+	"bytes"
 	"net/http"
 	"slices"
 
@@ -196,6 +197,9 @@ func (r *reader) addPiece(piece *call) {
 			break
 		}
 	}
+	if c != nil && !r.whole && piece.id != "" && piece.id == c.id && piece.name == c.name && bytes.Equal(piece.args, c.args) && c.isWhole() {
+		return // the finished call, sent again
+	}
 	if c == nil || r.whole || piece.startsAfter(c) {
 		piece.args = slices.Clone(piece.args)
 		r.calls = append(r.calls, piece)
@@ -207,6 +211,9 @@ func (r *reader) addPiece(piece *call) {
 	if c.name == "" {
 		c.name = piece.name
 	}
+	if string(c.args) == "{}" && len(piece.args) > 0 {
+		c.args = c.args[:0] // it stood in for arguments still to come
+	}
 	c.args, c.extra = append(c.args, piece.args...), c.extra.Or(piece.extra)
 }
 
@@ -216,8 +223,11 @@ func (c *call) startsAfter(earlier *call) bool {
 	if newName || newID && c.name != "" && len(earlier.args) == 0 {
 		return true
 	}
-	return (newID || c.name != "" && (len(c.args) > 0 || c.id == "")) &&
-		rawjson.IsValidObject(rawjson.Text(rawjson.View(earlier.args)).Decode())
+	return (newID || c.name != "" && (len(c.args) > 0 || c.id == "")) && earlier.isWhole()
+}
+
+func (c *call) isWhole() bool {
+	return rawjson.IsValidObject(rawjson.Text(rawjson.View(c.args)).Decode())
 }
 
 // placeDetails puts the details so far on the reasoning that they belong to.

@@ -6,6 +6,9 @@ import (
 	"github.com/toolgate/toolgate/internal/wire"
 )
 
+// insideResult stands for the message of a block in a result, where another result is not read, so that nesting costs nothing.
+const insideResult = -2
+
 func decodeConversation(req *llm.Request, history wire.History) *llm.Error {
 	list := req.Fields.Get("messages")
 	if !list.IsArray() || list.IsEmpty() {
@@ -15,7 +18,7 @@ func decodeConversation(req *llm.Request, history wire.History) *llm.Error {
 		req.Messages = append(req.Messages, llm.Message{Role: llm.System, Parts: readContent(system, -1), Raw: system, Outer: true})
 	}
 	for i, raw := range list.Elements() {
-		m := llm.Message{Raw: raw}
+		m := llm.Message{Raw: raw, Index: int32(i)}
 		var role string
 		for name, v := range raw.Members() {
 			switch name {
@@ -100,25 +103,45 @@ func readBlock(raw rawjson.Value, at llm.Place) llm.Part {
 	case "tool_use":
 		p.Kind, p.Args = llm.Call, b.input
 	case "tool_result":
-		p.Kind, p.Failed, p.Detail = llm.Result, b.failed, &llm.Detail{Content: readContent(b.content, at.Message)}
+		if at.Message == insideResult {
+			p.Kind, p.Name = llm.Opaque, kind
+			break
+		}
+		p.Kind, p.Failed, p.Detail = llm.Result, b.failed, &llm.Detail{Content: readContent(b.content, insideResult)}
 		for i := range p.Content {
 			p.Content[i].At = at
 		}
 	case "tool_reference":
 		p.Text = "The tool " + b.name.Text() + " is now available."
 	case "image", "document":
-		readSource(&p, kind, b.source)
+		readSource(&p, kind, b)
 	case "search_result":
-		results := llm.AppendText(rawjson.NewBuffer(len(raw)), readContent(b.content, at.Message), llm.Text, `\n`)
-		p.Text = b.name.Text() + `\n` + b.source.Text() + `\n` + results.Value().Text()
+		p.Text = lines(b.name.Text(), b.source.Text(), textOf(b.content))
 	default:
 		p.Kind, p.Name = llm.Opaque, kind
 	}
 	return p
 }
 
-func readSource(p *llm.Part, kind string, source rawjson.Value) {
-	fields := source.Object()
+// textOf joins the text in a block's content.
+func textOf(content rawjson.Value) rawjson.Text {
+	texts := []rawjson.Text{content.Text()}
+	for _, inner := range content.Elements() {
+		texts = append(texts, inner.Get("text").Text())
+	}
+	return lines(texts...)
+}
+
+func lines(texts ...rawjson.Text) rawjson.Text {
+	var parts []llm.Part
+	for _, text := range texts {
+		parts = append(parts, llm.NewText(text))
+	}
+	return llm.AppendText(rawjson.NewBuffer(0), parts, llm.Text, `\n`).Value().Text()
+}
+
+func readSource(p *llm.Part, kind string, b block) {
+	fields := b.source.Object()
 	media := llm.Media{Type: fields.Get("media_type").Text(), Base64: fields.Get("data").Text(), URL: fields.Get("url").Text()}
 	switch fields.Get("type").Str() {
 	case "base64", "url":
@@ -126,8 +149,8 @@ func readSource(p *llm.Part, kind string, source rawjson.Value) {
 		if kind == "image" {
 			p.Kind = llm.Image
 		}
-	case "text":
-		p.Text = media.Base64
+	case "text", "content":
+		p.Text = lines(b.name.Text(), p.Raw.Get("context").Text(), media.Base64, textOf(fields.Get("content")))
 	default:
 		p.Kind, p.Name = llm.Opaque, kind
 	}

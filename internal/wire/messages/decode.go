@@ -109,7 +109,7 @@ func readTool(raw rawjson.Value) llm.Tool {
 		case "strict":
 			tool.Strict = v
 		case "cache_control":
-			tool.Cache = v
+			tool.Cache = v.Or("")
 		}
 	}
 	switch {

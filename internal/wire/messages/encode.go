@@ -118,7 +118,18 @@ func choice(req *llm.Request) rawjson.Value {
 }
 
 func translateSettings(fields *rawjson.Object, req *llm.Request, target *wire.Target) {
-	fields.Set("stop_sequences", wire.List(req.Stop))
+	var stop []rawjson.Value
+	for i, sequence := range req.Stop {
+		switch {
+		case !sequence.Text().IsBlank():
+			stop = append(stop, sequence)
+		case len(req.Stop) == 1:
+			target.Dropped.Add(req.Paths.Stop)
+		default:
+			target.Dropped.Add(wire.Element(req.Paths.Stop, i))
+		}
+	}
+	fields.Set("stop_sequences", wire.List(stop))
 	if req.User.IsString() {
 		fields.Set("metadata", `{"user_id":`+req.User+`}`)
 	}
@@ -165,7 +176,8 @@ func setThinking(fields *rawjson.Object, req *llm.Request, target *wire.Target) 
 			target.Dropped.Add("context_management")
 		}
 	}
-	if target.Quirks.BoundThinking && (req.Looping || req.Rewrote) {
+	thinks := req.Thinks || thinking == "" && target.Quirks.Thinking == llm.ThinkAlways
+	if target.Quirks.BoundThinking && thinks && (req.Looping || !wire.Intact(req, llm.Messages)) {
 		// Spent tools are withdrawn and search blocks rewritten, which breaks the signatures before them.
 		thinking = thinking.Or(`{"type":"adaptive"}`).With("block_binding", `{"prefix_mismatch_behavior":"drop_block"}`)
 		target.Beta = bindingBeta

@@ -152,7 +152,11 @@ func appendCall(b *rawjson.Buffer, p *llm.Part) *rawjson.Buffer {
 }
 
 func appendOutput(b *rawjson.Buffer, p *llm.Part) {
-	b.Raw(`{"type":"function_call_output","call_id":`).String(p.ID).Key("output")
+	kind := "function_call_output"
+	if p.Style == llm.Custom {
+		kind = "custom_tool_call_output"
+	}
+	b.Raw(`{"type":`).String(kind).Key("call_id").String(p.ID).Key("output")
 	if slices.ContainsFunc(p.Content, func(p llm.Part) bool { return p.Kind != llm.Text }) {
 		appendContent(b, p.Content)
 	} else {

@@ -173,12 +173,16 @@ func (r *reader) write(kind llm.Kind, text rawjson.Text) {
 
 func (r *reader) finish(raw rawjson.Value, index int64) {
 	it := splitItem(raw)
-	if call := r.calls[index]; call != nil && it.args.IsEmpty() && len(call.args) > 0 {
+	if call := r.calls[index]; call != nil && it.args.IsEmpty() {
 		field := "arguments"
 		if it.kind == "custom_tool_call" {
 			field = "input"
 		}
-		it = splitItem(raw.With(field, rawjson.Text(call.args).Quoted()))
+		args := call.item.Get(field)
+		if len(call.args) > 0 {
+			args = rawjson.Text(call.args).Quoted()
+		}
+		it = splitItem(raw.With(field, args))
 	}
 	delete(r.calls, index)
 	r.finished++
