@@ -18,7 +18,8 @@ func openPlayground(t *testing.T, options ...gatewaytest.Options) (*tab, *gatewa
 	p := newTab(t)
 	gateway := gatewaytest.StartProcess(t, options...)
 	link := gateway.Shell.MustRun("login-link", "--org", gateway.Org.Name, "--user", "tester")
-	p.open(gateway.URL + link[strings.Index(link, "/login"):])
+	_, query, _ := strings.Cut(link, "?") // the command cannot know the port that the server was given
+	p.open(gateway.URL + "/login?" + query)
 	p.set("#model", "chat-model")
 	return p, gateway
 }
@@ -94,6 +95,16 @@ func TestParameters(t *testing.T) {
 	if body := gateway.Tako.Calls()[0].Body; !strings.Contains(body, `"instant"`) || strings.Contains(body, `"web"`) {
 		t.Errorf("Tako got %s", body)
 	}
+
+	p.click("#parameters summary")
+	p.click(`[data-tool="web:search"] [role=switch]`)
+	p.fill(`[data-tool="web:search"] [data-parameter=blocked_domains] input`, "example.com,  example.org")
+	p.set("#tool-choice", "web:search")
+	p.click("#show-code")
+	p.sees("#code-curl", `"blocked_domains": ["example.com", "example.org"]`)
+	p.click("#code form button")
+	p.send("US CPI")
+	p.sees(lastReply, "1 web search ($0.001)")
 }
 
 func TestStop(t *testing.T) {
