@@ -24,7 +24,7 @@ models:
   demo:
     routes: [simulated/demo]
     price: {input: 1, output: 5, cache_read: 0.1, cache_write: 1.25}
-    quirks: {no_hosted_search: true}
+    quirks: {no_hosted_search: true, system_messages: true}
 vendors:
   tako: {api_key: simulated, base_url: "http://%[2]s/tako"}
   parallel: {api_key: simulated, base_url: "http://%[2]s/parallel", search_modes: [turbo, fast, basic, advanced]}

@@ -190,9 +190,9 @@ func TestQuirks(t *testing.T) {
 	newClaude := llm.Quirks{Claude: true, MaxOutput: 128_000, Efforts: lowToMax, NoPrefill: true, NoSampling: true,
 		SystemMessages: true, BoundThinking: true, Thinking: llm.ThinkAlways, Forcing: llm.ForceNever}
 	with := func(q llm.Quirks, change func(*llm.Quirks)) llm.Quirks { change(&q); return q }
-	glm := llm.Quirks{MaxOutput: 131_072, ReasoningField: "reasoning_content", Forcing: llm.ForceNever, IgnoresChoiceNone: true}
+	glm := llm.Quirks{MaxTokensOnly: true, MaxOutput: 131_072, ReasoningField: "reasoning_content", Forcing: llm.ForceNever, IgnoresChoiceNone: true}
 	oldClaude := llm.Quirks{Claude: true, MaxOutput: 64_000, Efforts: noEfforts, Thinking: llm.ThinkBudget, Forcing: llm.ForceWithoutBudget}
-	gpt := llm.Quirks{MaxOutput: 128_000, NoSampling: true, SystemMessages: true, PlainMessages: true, MaxCompletionTokens: true, ToolsNeedResponses: true}
+	gpt := llm.Quirks{Efforts: noneToMax, MaxOutput: 128_000, NoSampling: true, SystemMessages: true, PlainMessages: true, MaxCompletionTokens: true, ToolsNeedResponses: true}
 	for name, want := range map[string]llm.Quirks{
 		"messages/claude-sonnet-5-5": newClaude,
 		"messages/claude-fable-5-2":  newClaude,
@@ -216,11 +216,11 @@ func TestQuirks(t *testing.T) {
 		"messages/glm-5.3":                              with(glm, func(q *llm.Quirks) { q.NoHostedSearch = true }),
 		"responses/gpt-oss-120b":                        {NoHostedSearch: true},
 		"chat/gemini-3.8-flash":                         {MaxOutput: 65_536, ThoughtSignatures: true},
-		"chat/deepseek-v4-pro": {MaxOutput: 384_000, Efforts: []string{"low", "high", "max"}, Forcing: llm.ForceWithoutThinking,
+		"chat/deepseek-v4-pro": {MaxTokensOnly: true, MaxOutput: 384_000, Efforts: []string{"low", "high", "max"}, Forcing: llm.ForceWithoutThinking,
 			ReasoningField: "reasoning_content", ReasoningRequired: true},
 		"chat/kimi-k3": {Forcing: llm.ForceRequiredOnly, NoSampling: true, MaxCompletionTokens: true,
 			ReasoningField: "reasoning_content", ReasoningRequired: true},
-		"ollama/kimi-k2:1t": {ReasoningField: "reasoning", Forcing: llm.ForceNever, IgnoresChoiceNone: true, KimiCallIDs: true},
+		"ollama/kimi-k2:1t": {ReasoningField: "reasoning", Forcing: llm.ForceNever, IgnoresChoiceNone: true, KimiCallIDs: true, MaxTokensOnly: true},
 	} {
 		if diff := cmp.Diff(want, firstRoute(t, c, name).Quirks); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", name, diff)

@@ -30,6 +30,7 @@ var (
 
 	noEfforts = []string{}
 	lowToHigh = []string{"low", "medium", "high"}
+	noneToMax = []string{"none", "low", "medium", "high", "xhigh", "max"}
 	lowToMax  = []string{"low", "medium", "high", "xhigh", "max"}
 )
 
@@ -63,12 +64,13 @@ var rules = []rule{
 	match(`^gpt-5(-mini|-nano)?$`, llm.Quirks{Efforts: []string{"minimal", "low", "medium", "high"}}),
 	match(`^gpt-5-1$`, llm.Quirks{Efforts: []string{"none", "low", "medium", "high"}}),
 	match(`^gpt-5-[2-5](-mini|-nano)?$`, llm.Quirks{Efforts: []string{"none", "low", "medium", "high", "xhigh"}}),
+	match(`^gpt-(5-[6-9]|[6-9])`, llm.Quirks{Efforts: noneToMax}),
 	match(`^gpt-(5-[4-9]|[6-9])`, llm.Quirks{ToolsNeedResponses: true}),
 
 	match(`^gemini-(2-5|[3-9])`, llm.Quirks{MaxOutput: 65_536}),
 	match(`^gemini-([3-9]|flash$|pro$)`, llm.Quirks{ThoughtSignatures: true}),
 
-	match(`^deepseek-`, llm.Quirks{ReasoningField: "reasoning_content"}),
+	match(`^deepseek-`, llm.Quirks{MaxTokensOnly: true, ReasoningField: "reasoning_content"}),
 	match(`^deepseek-(reasoner|r1|flash|pro|v[4-9])`, llm.Quirks{
 		ReasoningRequired: true, Forcing: llm.ForceWithoutThinking, Efforts: []string{"low", "high", "max"}}),
 	match(`^deepseek-(flash|v4)`, llm.Quirks{MaxOutput: 384_000}),
@@ -79,14 +81,14 @@ var rules = []rule{
 	match(`^kimi-k2-(7|thinking)`, llm.Quirks{Forcing: llm.ForceNever}),
 	match(`^kimi-k[3-9]`, llm.Quirks{Forcing: llm.ForceRequiredOnly}),
 
-	match(`^glm-`, llm.Quirks{ReasoningField: "reasoning_content", Forcing: llm.ForceNever, IgnoresChoiceNone: true}),
+	match(`^glm-`, llm.Quirks{MaxTokensOnly: true, ReasoningField: "reasoning_content", Forcing: llm.ForceNever, IgnoresChoiceNone: true}),
 	match(`^glm-5-[23]`, llm.Quirks{MaxOutput: 131_072}),
 }
 
 // ownServers are programs that run open models. Their rules hold in place of
 // those of the maker's API.
 var ownServers = map[string]llm.Quirks{
-	"ollama":   {ReasoningField: "reasoning", Forcing: llm.ForceNever, IgnoresChoiceNone: true},
+	"ollama":   {MaxTokensOnly: true, ReasoningField: "reasoning", Forcing: llm.ForceNever, IgnoresChoiceNone: true},
 	"vllm":     {ReasoningField: "reasoning"},
 	"llamacpp": {ReasoningField: "reasoning_content", Forcing: llm.ForceRequiredOnly},
 }
@@ -121,7 +123,8 @@ func quirksOf(p *Provider, model string) llm.Quirks {
 	if p.Kind == "openrouter" {
 		// It has one dialect for every model, and translates to the maker's.
 		q.ReasoningField, q.ReasoningDetails = "reasoning", true
-		q.MaxCompletionTokens, q.PlainMessages, q.ToolsNeedResponses, q.ThoughtSignatures = false, false, false, false
+		q.MaxCompletionTokens, q.MaxTokensOnly, q.PlainMessages = false, false, false
+		q.ToolsNeedResponses, q.ThoughtSignatures = false, false
 	}
 	return q
 }

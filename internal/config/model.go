@@ -66,6 +66,7 @@ type Quirks struct {
 	NoHostedSearch     *bool `yaml:"no_hosted_search"`
 
 	MaxCompletionTokens *bool   `yaml:"max_completion_tokens"`
+	MaxTokensOnly       *bool   `yaml:"max_tokens_only"`
 	PlainMessages       *bool   `yaml:"plain_messages"`
 	ReasoningField      *string `yaml:"reasoning_field"`
 	ReasoningRequired   *bool   `yaml:"reasoning_required"`
@@ -104,6 +105,7 @@ func (q Quirks) Apply(to *llm.Quirks) {
 		&to.ToolsNeedResponses:  q.ToolsNeedResponses,
 		&to.NoHostedSearch:      q.NoHostedSearch,
 		&to.MaxCompletionTokens: q.MaxCompletionTokens,
+		&to.MaxTokensOnly:       q.MaxTokensOnly,
 		&to.PlainMessages:       q.PlainMessages,
 		&to.ReasoningRequired:   q.ReasoningRequired,
 		&to.ReasoningDetails:    q.ReasoningDetails,
