@@ -113,6 +113,12 @@ func (f *fitter) fitPart(m *llm.Message, p *llm.Part) edit {
 		}
 		return removed
 	}
+	for i := 0; f.foreign && i < len(p.More().Local); i++ {
+		f.dropped.Add(f.Path(p.At, p.Local[i]))
+	}
+	if quality := p.More().Media.Quality; quality.Given() && quality != `"auto"` && f.to(llm.Messages) {
+		f.dropped.Add(f.Path(p.At, f.Paths.ImageQuality))
+	}
 	outcome := kept
 	if f.foreign && f.to(llm.Messages) && (p.Kind == llm.Image || p.Kind == llm.Document) {
 		outcome = relabel(p)

@@ -77,8 +77,11 @@ func (f *fitter) addFunction(namespace string, tool llm.Tool, seen map[string]ra
 		}
 	}
 	if tool.Cache != "" && !f.readsMarkers() {
-		tool.Cache, tool.Type = "", "cache_control"
-		f.dropped.Add(tool.Path())
+		tool.Cache = ""
+		f.dropped.Add(tool.PathOf("cache_control"))
+	}
+	for _, field := range tool.Local {
+		f.dropped.Add(tool.PathOf(field))
 	}
 	tool.Kind = llm.Function
 	f.Tools = append(f.Tools, tool)

@@ -136,7 +136,7 @@ func (x *exchange) askedTools(req *llm.Request, model *catalog.Model) ([]*tool.U
 func (x *exchange) standIns(req *llm.Request, model *catalog.Model) (uses []*tool.Use) {
 	first := x.session.Routes[0]
 	if !slices.ContainsFunc(req.Tools, llm.Tool.IsHostedWeb) || x.barred(model) != "" ||
-		len(req.Stored) > 0 || adapt.RunsHostedWeb(req.Protocol, provider.ProtocolFor(req, first), &first.Quirks) {
+		req.Refusal != "" && req.Protocol == llm.Responses || adapt.RunsHostedWeb(req.Protocol, provider.ProtocolFor(req, first), &first.Quirks) {
 		return nil
 	}
 	taken := map[string]bool{}
@@ -155,7 +155,7 @@ func (x *exchange) standIns(req *llm.Request, model *catalog.Model) (uses []*too
 		}
 		uses, taken[use.Name] = append(uses, use), true
 		if t.Raw.Get("user_location").Given() {
-			req.Lost.Add(t.Path() + ".user_location")
+			req.Lost.Add(t.PathOf("user_location"))
 		}
 		return true
 	}, func() llm.Choice { return llm.Choice{Mode: llm.Named, Name: uses[len(uses)-1].Name} })
@@ -174,6 +174,13 @@ func (x *exchange) checkStored(req *llm.Request) *llm.Error {
 	}
 	for _, reference := range req.Stored {
 		at, _, err := x.Ledger.Owner(x.ctx, x.tab.Caller.Account.ID, reference.ID)
+		if reference.Item != "" && (err == nil || errors.Is(err, ledger.ErrNotFound)) {
+			if err != nil || at != x.session.Routes[0].Provider.Name {
+				req.Messages = slices.DeleteFunc(req.Messages, func(m llm.Message) bool { return m.Raw == reference.Item })
+				req.Rewrote, req.Lost = true, append(req.Lost, reference.Param)
+			}
+			continue
+		}
 		if errors.Is(err, ledger.ErrNotFound) {
 			return &llm.Error{Status: http.StatusNotFound, Code: llm.CodeNotFound, Param: reference.Param,
 				Message: reference.Param + " names nothing that is stored for this account. Answers that were translated or used server tools " +

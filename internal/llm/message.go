@@ -99,7 +99,8 @@ type Part struct {
 // Detail holds what few parts have, which keeps long conversations small.
 type Detail struct {
 	Namespace  string
-	ProviderID string // a call's id before it was made safe
+	ProviderID string   // a call's id before it was made safe
+	Local      []string // its fields that only its own protocol has
 	Phase      rawjson.Value
 	Content    []Part
 	Media      Media

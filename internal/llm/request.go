@@ -1,6 +1,7 @@
 package llm
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 
@@ -80,19 +81,23 @@ type Settings struct {
 
 // Paths are one protocol's names for settings and for its conversation.
 type Paths struct {
-	Conversation, Stop, Effort, Format, User, Verbosity string
+	Conversation, Stop, Effort, Format, User, Verbosity, ImageQuality, FormatDescription string
 }
 
 // Format asks for a JSON answer.
 type Format struct {
-	JSON   bool
-	Name   rawjson.Value
-	Schema rawjson.Value
-	Strict rawjson.Value
+	JSON        bool
+	Name        rawjson.Value
+	Description rawjson.Value
+	Schema      rawjson.Value
+	Strict      rawjson.Value
 }
 
 // Reference names something that a provider has stored.
-type Reference struct{ Param, ID string }
+type Reference struct {
+	Param, ID string
+	Item      rawjson.Value // the item of the conversation that names it, if the request can do without
+}
 
 // Mode is what a tool_choice asks of the model.
 type Mode string
@@ -143,6 +148,7 @@ type Tool struct {
 	Strict      rawjson.Value
 	Grammar     rawjson.Text
 	Cache       rawjson.Value // its cache marker
+	Local       []string      // its fields that only its own protocol has
 	Members     []Tool        // of a namespace
 	Raw         rawjson.Value // as sent; empty for ours
 }
@@ -172,7 +178,10 @@ func (r *Request) RemoveTools(remove func(*Tool) bool, instead func() Choice) {
 }
 
 // Path names a tool in x-tm-dropped-params.
-func (t *Tool) Path() string { return "tools[" + strconv.Itoa(t.Index) + "]." + t.Type }
+func (t *Tool) Path() string { return t.PathOf(cmp.Or(t.Type, t.Name)) }
+
+// PathOf names one of a tool's fields.
+func (t *Tool) PathOf(field string) string { return "tools[" + strconv.Itoa(t.Index) + "]." + field }
 
 // Path names a part of the conversation in x-tm-dropped-params.
 func (r *Request) Path(at Place, field string) string {

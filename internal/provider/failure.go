@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"net/http"
 	"regexp"
-	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/toolgate/toolgate/internal/llm"
@@ -21,8 +19,6 @@ const longestMessage = 2000
 var (
 	badKey       = regexp.MustCompile(`(?i)(invalid|incorrect|expired|pass a valid)[ _-]*(x-)?api[ _-]?key|api[ _-]?key (is )?(not valid|invalid|expired)`)
 	badReasoning = regexp.MustCompile(`(?i)signature|encrypted[ _]content|thinking.{0,40}(cannot be modified|bound to)|item .{0,80}rs_`)
-	overflow     = regexp.MustCompile(`(?i)prompt is too long|maximum context length|context[ _](length|window|size)|exceeds the maximum number of tokens|exceeded model token limit`)
-	largeNumber  = regexp.MustCompile(`\b\d{1,3}(,\d{3})+\b|\b\d{3,9}\b`)
 	maskedKey    = regexp.MustCompile(`\b(sk|pk|key|gsk|xai)[-_][\w*.-]{8,}|\bAIza[\w-]{10,}|[\w-]*\*{4,}[\w-]*`)
 )
 
@@ -95,7 +91,7 @@ func (x *exchange) judge(err *llm.Error, header http.Header) outcome {
 
 	switch {
 	case !passing && (err.Code == llm.CodeContextLength || overflow.MatchString(err.Message)):
-		rewordOverflow(err, x.Tab.Surface, x.protocol)
+		rewordOverflow(err, x.Tab.Surface)
 	case status == http.StatusBadRequest && x.protocol != llm.Chat && badReasoning.MatchString(err.Message):
 		return outcome{err, withoutReasoning}
 	case passing, status == http.StatusNotFound, status == http.StatusPaymentRequired:
@@ -131,27 +127,4 @@ func (x *exchange) withoutSecrets(message string) string {
 		}
 	}
 	return maskedKey.ReplaceAllLiteralString(strings.ToValidUTF8(message[:min(len(message), longestMessage)], ""), "[key]")
-}
-
-// rewordOverflow puts a prompt that is too long in the words that the client's
-// own vendor uses, which are what make an agent compact its conversation.
-func rewordOverflow(err *llm.Error, surface, upstream llm.Protocol) {
-	err.Status, err.Code = http.StatusBadRequest, llm.CodeContextLength
-	if (surface == llm.Messages) == (upstream == llm.Messages) {
-		return
-	}
-	var numbers []int
-	for _, digits := range largeNumber.FindAllString(err.Message, 2) {
-		n, _ := strconv.Atoi(strings.ReplaceAll(digits, ",", ""))
-		numbers = append(numbers, n)
-	}
-	slices.Sort(numbers)
-	switch {
-	case surface == llm.Messages && len(numbers) == 2:
-		err.Message = fmt.Sprintf("prompt is too long: %d tokens > %d maximum", numbers[1], numbers[0])
-	case surface == llm.Messages:
-		err.Message = "prompt is too long: " + err.Message
-	case len(numbers) == 2:
-		err.Message = fmt.Sprintf("This model's maximum context length is %d tokens. However, your messages resulted in %d tokens.", numbers[0], numbers[1])
-	}
 }

@@ -117,7 +117,9 @@ func (x *exchange) readWhole(size int64, reply *Reply, relayed bool) *llm.Error 
 		return x.broken(err)
 	}
 	fields := body.Object()
-	if fields == nil {
+	if body.First().Get("error").Given() {
+		return wire.ReadError(0, body)
+	} else if fields == nil {
 		return wire.Unreadable()
 	}
 	if err := x.codec.Meter(fields, &reply.Turn); err != nil {

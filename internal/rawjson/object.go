@@ -70,6 +70,9 @@ func (o *Object) SetFunc(name string, write func(*Buffer)) {
 func (o *Object) slot(name string) *Member {
 	for i := range *o {
 		if (*o)[i].Name == name {
+			rest := (*o)[i+1:]
+			rest.Delete(name)
+			*o = (*o)[:i+1+len(rest)]
 			return &(*o)[i]
 		}
 	}
@@ -77,15 +80,22 @@ func (o *Object) slot(name string) *Member {
 	return &(*o)[len(*o)-1]
 }
 
-// Delete removes a member, and reports whether it was there.
+// Delete removes the members of that name, and reports whether there were any.
 func (o *Object) Delete(name string) bool {
-	for i := range *o {
-		if (*o)[i].Name == name {
-			*o = slices.Delete(*o, i, i+1)
-			return true
+	before := len(*o)
+	*o = slices.DeleteFunc(*o, func(m Member) bool { return m.Name == name })
+	return len(*o) < before
+}
+
+// Repeats reports whether an object has a name twice, so that two readers might disagree on its value.
+func (v Value) Repeats(name string) bool {
+	count := 0
+	for key := range v.Members() {
+		if key == name {
+			count++
 		}
 	}
-	return false
+	return count > 1
 }
 
 // Size is about how long the object is when written.

@@ -45,8 +45,18 @@ func ReadError(status int, body rawjson.Value) *llm.Error {
 		Status:  cmp.Or(status, statusOf[code.Str()], statusOf[kind], http.StatusBadGateway),
 		Code:    strings.Clone(code.Str()),
 		Param:   Clip(detail.Get("param").Str()),
-		Message: cmp.Or(detail.Get("message").Str(), detail.Str(), detail.Get("detail").Str()),
+		Message: message(detail),
 	}
+}
+
+func message(detail rawjson.Value) string {
+	text := cmp.Or(detail.Get("message").Str(), detail.Str(), detail.Get("detail").Str(), detail.Get("detail").First().Get("msg").Str())
+	// OpenRouter keeps its own provider's words apart.
+	if raw := detail.Get("metadata").Get("raw").Str(); raw != "" {
+		inner := rawjson.Value(raw)
+		text += ": " + cmp.Or(inner.Get("error").Or(inner).Get("message").Str(), raw)
+	}
+	return text
 }
 
 // Unreadable is the failure of a reply that is not in the provider's protocol.

@@ -70,12 +70,14 @@ func OpenAIFormat(format, schema rawjson.Value) llm.Format {
 	if kind := format.Get("type").Str(); kind != "json_schema" {
 		return llm.Format{JSON: kind == "json_object"}
 	}
-	return llm.Format{JSON: true, Name: schema.Get("name"), Schema: schema.Get("schema"), Strict: schema.Get("strict")}
+	return llm.Format{JSON: true, Name: schema.Get("name"), Description: schema.Get("description"),
+		Schema: schema.Get("schema"), Strict: schema.Get("strict")}
 }
 
 // AppendSchemaFormat writes the members that name a format's schema.
 func AppendSchemaFormat(b *rawjson.Buffer, format llm.Format) *rawjson.Buffer {
-	return b.Key("name").JSON(format.Name.Or(`"answer"`)).Key("schema").JSON(format.Schema).Optional("strict", format.Strict)
+	return b.Key("name").JSON(format.Name.Or(`"answer"`)).Optional("description", format.Description).
+		Key("schema").JSON(format.Schema).Optional("strict", format.Strict)
 }
 
 // OpenAITool reads the members that describe a function or custom tool.

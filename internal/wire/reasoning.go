@@ -34,7 +34,7 @@ func Uncarry(packed string, p *llm.Part) bool {
 		return true
 	}
 	block := rawjson.Value(strings.TrimSpace(raw))
-	if block.With("type", "").Get("type") != "" {
+	if block.Repeats("type") {
 		return true
 	}
 	switch from + ":" + block.Get("type").Str() {

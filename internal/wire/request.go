@@ -106,7 +106,7 @@ func Common(req *llm.Request, name string, v rawjson.Value) {
 	case "top_k":
 		req.TopK = v
 	default:
-		if !v.IsEmpty() && v != "false" && v != "0" {
+		if !v.IsEmpty() && v != "false" && (v != "0" || name == "seed") {
 			req.Local = append(req.Local, name)
 		}
 	}

@@ -92,9 +92,9 @@ func (n UsageNames) Append(b *rawjson.Buffer, answer *llm.Answer) {
 	b.Raw("}")
 }
 
-// Priced gives a relayed usage its cost. One with no counts gets the estimate.
+// Priced gives a relayed usage its cost. One with no counts gets those that were billed.
 func (n UsageNames) Priced(usage rawjson.Value, turn *llm.Turn, bill llm.Bill) rawjson.Value {
-	if turn.Counted && usage.IsObject() {
+	if turn.Counted && usage.Get(n.Input).Int() > 0 {
 		return Priced(usage, bill)
 	}
 	b := rawjson.NewBuffer(256)

@@ -15,6 +15,7 @@ var (
 	paths      = llm.Paths{
 		Conversation: "messages", Stop: "stop", Effort: "reasoning_effort",
 		Format: "response_format", User: "user", Verbosity: "verbosity",
+		ImageQuality: "image_url.detail", FormatDescription: "response_format.json_schema.description",
 	}
 )
 

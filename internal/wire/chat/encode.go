@@ -45,7 +45,7 @@ func (Codec) Encode(req *llm.Request, target *wire.Target) string {
 		fields.Set("reasoning_effort", wire.Word(req.Effort))
 	}
 	setLimit(&fields, req.MaxTokens, target.Quirks)
-	if req.Stream && (!native || !req.WantsUsage) {
+	if req.Stream {
 		fields.Set("stream_options", fields.Get("stream_options").With("include_usage", "true"))
 	}
 	return wire.Finish(req, llm.Chat, fields)

@@ -95,7 +95,7 @@ func (r *reader) Read(event sse.Event) (bool, *llm.Error) {
 	}
 	chunk := rawjson.Value(event.Data)
 	if !chunk.IsObject() {
-		return false, wire.Unreadable()
+		return false, notAChunk(event.Data)
 	}
 	delta, written := rawjson.Find(event.Data, `"delta"`), r.turn.Written
 	r.delta(delta)
@@ -107,6 +107,14 @@ func (r *reader) Read(event sse.Event) (bool, *llm.Error) {
 		r.usual.learn(event.Data, delta)
 	}
 	return false, nil
+}
+
+// notAChunk is the failure of data that is not an object, which is how Gemini sends an error.
+func notAChunk(data string) *llm.Error {
+	if body := rawjson.Value(data); body.First().Get("error").Given() {
+		return wire.ReadError(0, body)
+	}
+	return wire.Unreadable()
 }
 
 // endOfStream reports whether event is [DONE], which ends a turn even with no finish reason.

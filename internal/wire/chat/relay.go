@@ -30,9 +30,10 @@ type relay struct {
 	view *wire.View
 	turn *llm.Turn
 
-	usual   pattern
-	renamed string // the start of a usual chunk, as the client gets it
-	held    []rawjson.Object
+	usual            pattern
+	renamed          string // the start of a usual chunk, as the client gets it
+	finished, called bool   // whether a chunk has given a finish reason, and one a call
+	held             []rawjson.Object
 }
 
 func (r *relay) Read(event sse.Event) (bool, *llm.Error) {
@@ -50,7 +51,7 @@ func (r *relay) Read(event sse.Event) (bool, *llm.Error) {
 
 	chunk := rawjson.Value(event.Data).Object()
 	if chunk == nil {
-		return false, wire.Unreadable()
+		return false, notAChunk(event.Data)
 	}
 	if err := meter(chunk, r.turn); err != nil {
 		return false, err
@@ -59,13 +60,18 @@ func (r *relay) Read(event sse.Event) (bool, *llm.Error) {
 	delta := rawjson.Find(string(chunk.Get("choices")), `"delta"`)
 	size := outputSize(delta)
 	r.turn.Written += int64(size)
-	ends := !rawjson.Find(event.Data, `"finish_reason"`).IsEmpty() || chunk.Get("choices").IsEmpty() && chunk.Get("usage").Given()
-	if ends || len(r.held) > 0 && size == 0 {
+	finishes := !rawjson.Find(event.Data, `"finish_reason"`).IsEmpty()
+	r.finished = r.finished || finishes
+	if finishes || chunk.Get("choices").IsEmpty() && chunk.Get("usage").Given() || len(r.held) > 0 && size == 0 {
 		r.held = append(r.held, chunk)
 		return false, nil
 	}
 	// If any are held, another of several answers is still being written.
+	if len(r.held) > 0 {
+		r.turn.Stop, r.finished = 0, false
+	}
 	r.release()
+	r.called = r.called || !delta.Get("tool_calls").IsEmpty()
 	start := len(r.b.B)
 	wire.Rewrite(r.b, "", chunk)
 	r.learn(event.Data, delta, rawjson.View(r.b.B[start:]))
@@ -105,6 +111,12 @@ func (r *relay) release() {
 }
 
 func (r *relay) Finish(bill llm.Bill) {
+	w := newWriter(r.b, r.view)
+	if !r.finished && r.called {
+		w.finishReason(llm.Called)
+	} else if !r.finished {
+		w.finishReason(llm.Finished)
+	}
 	priced := false
 	for i := range r.held {
 		if usage := r.held[i].Get("usage"); usage.Given() {
@@ -113,7 +125,6 @@ func (r *relay) Finish(bill llm.Bill) {
 		}
 	}
 	r.release()
-	w := newWriter(r.b, r.view)
 	if !priced && r.view.Request.WantsUsage {
 		w.usage(&llm.Answer{Turns: []*llm.Turn{r.turn}, Bill: bill})
 	}

@@ -175,11 +175,15 @@ func (w *writer) Finish(answer *llm.Answer) {
 	} else {
 		w.closeDelta()
 	}
-	w.b.Raw(w.head).Raw(`{"index":0,"delta":{},"finish_reason":`).String(finishReasons[answer.Stop]).Raw("}]}\n\n")
+	w.finishReason(answer.Stop)
 	if req := w.view.Request; req.WantsUsage || req.Looping && !req.RefuseUsage {
 		w.usage(answer)
 	}
 	w.done()
+}
+
+func (w *writer) finishReason(stop llm.Stop) {
+	w.b.Raw(w.head).Raw(`{"index":0,"delta":{},"finish_reason":`).String(finishReasons[stop]).Raw("}]}\n\n")
 }
 
 func (w *writer) usage(answer *llm.Answer) {

@@ -58,6 +58,7 @@ func readContent(content rawjson.Value, message int32) (parts []llm.Part) {
 // block is the members of a content block that the gateway reads.
 type block struct {
 	kind, text, id, name, input, content, source, signature, cache rawjson.Value
+	others                                                         []string
 	failed                                                         bool
 }
 
@@ -84,6 +85,11 @@ func splitBlock(raw rawjson.Value) (b block) {
 			b.failed = v.IsTrue()
 		case "cache_control":
 			b.cache = v
+		case "context":
+		default:
+			if !v.IsEmpty() {
+				b.others = append(b.others, name)
+			}
 		}
 	}
 	return b
@@ -119,6 +125,13 @@ func readBlock(raw rawjson.Value, at llm.Place) llm.Part {
 		p.Text = lines(b.name.Text(), b.source.Text(), textOf(b.content))
 	default:
 		p.Kind, p.Name = llm.Opaque, kind
+		return p
+	}
+	if b.failed {
+		b.others = append(b.others, "is_error")
+	}
+	if b.others != nil {
+		p.Edit().Local = b.others
 	}
 	return p
 }

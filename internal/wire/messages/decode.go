@@ -110,6 +110,11 @@ func readTool(raw rawjson.Value) llm.Tool {
 			tool.Strict = v
 		case "cache_control":
 			tool.Cache = v.Or("")
+		case "defer_loading": // a translation offers every tool
+		default:
+			if !v.IsEmpty() {
+				tool.Local = append(tool.Local, name)
+			}
 		}
 	}
 	switch {

@@ -141,7 +141,10 @@ func translateSettings(fields *rawjson.Object, req *llm.Request, target *wire.Ta
 	for _, setting := range []struct {
 		path  string
 		value rawjson.Value
-	}{{"service_tier", req.ServiceTier}, {"prompt_cache_key", req.CacheKey}, {req.Paths.Verbosity, req.Verbosity}} {
+	}{
+		{"service_tier", req.ServiceTier}, {"prompt_cache_key", req.CacheKey},
+		{req.Paths.Verbosity, req.Verbosity}, {req.Paths.FormatDescription, req.Format.Description},
+	} {
 		if setting.value.Given() {
 			target.Dropped.Add(setting.path)
 		}

@@ -21,6 +21,7 @@ var (
 	paths      = llm.Paths{
 		Conversation: "input", Effort: "reasoning.effort",
 		Format: "text.format", User: "user", Verbosity: "text.verbosity",
+		ImageQuality: "detail", FormatDescription: "text.format.description",
 	}
 )
 
@@ -47,7 +48,7 @@ func (Codec) Decode(req *llm.Request, history wire.History) (err *llm.Error) {
 				req.Local = append(req.Local, name)
 			}
 		case "previous_response_id", "conversation", "background":
-			readStateful(req, name, v)
+			err = readStateful(req, name, v)
 		default:
 			wire.OpenAISetting(req, name, v)
 		}
@@ -69,16 +70,20 @@ func (Codec) Decode(req *llm.Request, history wire.History) (err *llm.Error) {
 // DecodeConversation has nothing left to do.
 func (Codec) DecodeConversation(*llm.Request) *llm.Error { return nil }
 
-func readStateful(req *llm.Request, name string, v rawjson.Value) {
+func readStateful(req *llm.Request, name string, v rawjson.Value) *llm.Error {
 	if v.IsEmpty() || v == "false" {
-		return
+		return nil
 	}
 	req.Refusal = cmp.Or(req.Refusal, "Server tools cannot be used with "+name+".")
-	if name == "background" {
+	switch {
+	case name == "background":
 		req.Background = true
-	} else {
+	case v.Repeats("id"):
+		return llm.Invalid(name, "%s has the field id twice. Send it once.", name)
+	default:
 		req.Stored = append(req.Stored, llm.Reference{Param: name, ID: v.Get("id").Or(v).Str()})
 	}
+	return nil
 }
 
 func readReasoning(req *llm.Request, reasoning rawjson.Value) {

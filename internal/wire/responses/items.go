@@ -96,6 +96,18 @@ func (it *item) message(index int32) llm.Message {
 	return m
 }
 
+// isLookedUp reports whether a provider would fill in the item from what it has stored under its id.
+func (it *item) isLookedUp(m *llm.Message, stores bool) bool {
+	if it.id == "" || len(m.Parts) != 1 || m.Changed || it.kind == "message" || it.kind == "item_reference" {
+		return false
+	}
+	if p := &m.Parts[0]; p.Kind != llm.Opaque {
+		return p.Kind == llm.Reasoning && !p.Signed && stores
+	}
+	hasContent := it.args.Given() || it.content.Given() || it.encrypted.Given() || it.raw.Get("result").Given()
+	return stores && !it.encrypted.Given() && it.callID == "" || !hasContent
+}
+
 func roleOf(role string) llm.Role {
 	switch role {
 	case "assistant":
@@ -189,6 +201,9 @@ func decodeInput(req *llm.Request, history wire.History) *llm.Error {
 		case "item_reference":
 			req.Stored = append(req.Stored, llm.Reference{Param: wire.Element("input", i) + ".id", ID: it.id})
 			req.Refusal = "Server tools cannot be used with a reference to a stored item."
+		}
+		if it.isLookedUp(&m, req.Stores) {
+			req.Stored = append(req.Stored, llm.Reference{Param: req.Path(m.Parts[0].At, it.kind), ID: it.id, Item: raw})
 		}
 		req.Messages = append(req.Messages, m)
 	}
