@@ -176,8 +176,15 @@ func (o *output) Flush() {
 }
 
 func (o *output) flush() {
-	if o.send() && o.x.conn.Flush() != nil {
+	if !o.send() {
+		return
+	}
+	if o.x.conn.Flush() != nil {
 		o.cancel(nil)
+	}
+	if o.x.r.ProtoMajor > 1 {
+		// Here a deadline resets the stream even when nothing is being written.
+		_ = o.x.conn.SetWriteDeadline(time.Time{})
 	}
 }
 

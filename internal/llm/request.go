@@ -198,6 +198,12 @@ func (r *Request) Path(at Place, field string) string {
 	return path + "." + field
 }
 
+// HasReasoning reports whether any earlier turn has reasoning in it.
+func (r *Request) HasReasoning() bool {
+	reasons := func(m Message) bool { return m.Has(Reasoning) }
+	return slices.ContainsFunc(r.Messages, reasons) || slices.ContainsFunc(r.Later, reasons)
+}
+
 // ThinkingPath names the setting with which the client asked for thinking.
 func (r *Request) ThinkingPath() string {
 	if r.Protocol == Messages {

@@ -138,6 +138,7 @@ func (b *Toolbox) offerAgain(req *llm.Request, lastTurn bool) {
 	}
 	if b.ownTools {
 		req.Tools = slices.DeleteFunc(req.Tools, func(t llm.Tool) bool { return t.Raw == "" })
+		req.Rewrote = true
 	} else {
 		req.LaterChoice = llm.None
 	}

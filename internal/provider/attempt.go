@@ -70,7 +70,7 @@ func (s *Session) attempt(ctx context.Context, req *llm.Request, c *call, entry 
 
 	status := statusOf(result.err)
 	// A client that hangs up pays for a prompt that the provider has had. A turn that fails pays only if it wrote.
-	if result.err == nil || reply.Written > 0 || status == ledger.Stopped && x.body.sent.Load() {
+	if result.err == nil || reply.Written > 0 || reply.Usage.WebSearches > 0 || status == ledger.Stopped && x.body.sent.Load() {
 		charge(attempt, &reply.Turn, c.route.Price, prompt, result.err == nil)
 	}
 	if result.err != nil {

@@ -2,8 +2,11 @@ package provider
 
 import (
 	"cmp"
+	"crypto/tls"
 	"errors"
 	"fmt"
+	"io"
+	"net"
 	"net/http"
 	"regexp"
 	"strings"
@@ -26,6 +29,16 @@ func gatewayError(format string, args ...any) *llm.Error {
 	return &llm.Error{Status: http.StatusBadGateway, Code: llm.CodeGateway, Message: fmt.Sprintf(format, args...)}
 }
 
+// loggable gives a network's error. Any other may quote the bytes of a malformed reply.
+func loggable(cause error) error {
+	_, network := errors.AsType[net.Error](cause)
+	_, certificate := errors.AsType[*tls.CertificateVerificationError](cause)
+	if network || certificate || errors.Is(cause, io.EOF) || errors.Is(cause, io.ErrUnexpectedEOF) {
+		return cause
+	}
+	return errors.New("the reply broke the rules of HTTP or TLS")
+}
+
 // unreachable is the failure of a request that got no reply. The cause may name
 // the provider's address, so it is logged and not sent.
 func (x *exchange) unreachable(cause error) *llm.Error {
@@ -33,7 +46,7 @@ func (x *exchange) unreachable(cause error) *llm.Error {
 		return llm.Interrupted(x.ctx)
 	}
 	err := gatewayError("The provider %s could not be reached. If this lasts, the operator should check its base_url.", x.route.Provider.Name)
-	err.Retryable, err.Cause = true, cause
+	err.Retryable, err.Cause = true, loggable(cause)
 	return err
 }
 
@@ -47,7 +60,7 @@ func (x *exchange) broken(cause error) *llm.Error {
 			x.route.Provider.Name, maxWhole>>20, maxStream>>20)
 	}
 	err := gatewayError("The provider %s closed its reply before the answer was finished.", x.route.Provider.Name)
-	err.Retryable, err.Cause = true, cause
+	err.Retryable, err.Cause = true, loggable(cause)
 	return err
 }
 

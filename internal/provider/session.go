@@ -101,7 +101,7 @@ func (s *Session) Turn(ctx context.Context, req *llm.Request) (*Reply, *llm.Erro
 		case failure == nil:
 			s.Routes, s.pinned, s.spoken = s.Routes[i:i+1], true, call.protocol
 			return reply, nil
-		case outcome.next == withoutReasoning && !s.forget && s.hasReasoning(req):
+		case outcome.next == withoutReasoning && !s.forget && req.HasReasoning():
 			s.forget = true
 			i--
 		case outcome.next != anotherRoute:
@@ -112,11 +112,6 @@ func (s *Session) Turn(ctx context.Context, req *llm.Request) (*Reply, *llm.Erro
 		return nil, unsuited
 	}
 	return nil, failure
-}
-
-func (s *Session) hasReasoning(req *llm.Request) bool {
-	reasons := func(m llm.Message) bool { return m.Has(llm.Reasoning) }
-	return slices.ContainsFunc(req.Messages, reasons) || slices.ContainsFunc(req.Later, reasons)
 }
 
 // ProtocolFor gives the protocol in which a route gets a request: the client's

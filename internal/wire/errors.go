@@ -41,6 +41,9 @@ func ReadError(status int, body rawjson.Value) *llm.Error {
 	if numeric := int(code.Int()); status == 0 && numeric >= 400 && numeric < 600 {
 		status = numeric
 	}
+	if code.Str() == llm.CodeGateway {
+		code = "" // another gateway's, which must not pass for this one's own
+	}
 	return &llm.Error{
 		Status:  cmp.Or(status, statusOf[code.Str()], statusOf[kind], http.StatusBadGateway),
 		Code:    strings.Clone(code.Str()),

@@ -129,21 +129,21 @@ func Start(req *llm.Request, protocol llm.Protocol, target *Target) rawjson.Obje
 	fields.Set("top_p", req.TopP)
 	fields.Set("top_k", req.TopK)
 
-	routing := req.Fields.Get("provider")
-	if !target.Quirks.ReasoningDetails {
-		fields.Delete("provider")
-		for name := range routing.Members() {
-			if name != "require_parameters" {
-				target.Dropped.Add("provider." + name)
-			}
-		}
-		return fields
-	}
-	// OpenRouter reads provider too. Its other routing fields would run what was not priced.
-	fields.Set("provider", routing)
-	for _, name := range []string{"models", "plugins"} {
+	// At a router, these would run models and tools that the request was not priced for.
+	for _, name := range []string{"models", "plugins", "fallbacks"} {
 		if fields.Delete(name) {
 			target.Dropped.Add(name)
+		}
+	}
+	routing := req.Fields.Get("provider")
+	if target.Quirks.ReasoningDetails {
+		fields.Set("provider", routing) // OpenRouter reads it too
+		return fields
+	}
+	fields.Delete("provider")
+	for name := range routing.Members() {
+		if name != "require_parameters" {
+			target.Dropped.Add("provider." + name)
 		}
 	}
 	return fields

@@ -180,7 +180,7 @@ func setThinking(fields *rawjson.Object, req *llm.Request, target *wire.Target) 
 		}
 	}
 	thinks := req.Thinks || thinking == "" && target.Quirks.Thinking == llm.ThinkAlways
-	if target.Quirks.BoundThinking && thinks && (req.Looping || !wire.Intact(req, llm.Messages)) {
+	if target.Quirks.BoundThinking && thinks && (req.Rewrote || req.Protocol != llm.Messages) && req.HasReasoning() {
 		// Spent tools are withdrawn and search blocks rewritten, which breaks the signatures before them.
 		thinking = thinking.Or(`{"type":"adaptive"}`).With("block_binding", `{"prefix_mismatch_behavior":"drop_block"}`)
 		target.Beta = bindingBeta

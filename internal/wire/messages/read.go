@@ -101,6 +101,11 @@ func meterEvent(kind string, data rawjson.Value, turn *llm.Turn) (done bool, err
 	switch kind {
 	case "message_start":
 		readUsage(data.Get("message").Get("usage"), turn)
+	case "content_block_start":
+		// Counted here too, for a client that leaves before the usage comes.
+		if block := data.Get("content_block"); block.Get("type") == `"web_search_tool_result"` && block.Get("content").IsArray() {
+			turn.Usage.WebSearches++
+		}
 	case "message_delta":
 		usage := data.Get("usage")
 		readUsage(usage, turn)
