@@ -31,7 +31,9 @@ func (f *fitter) arrange() {
 		}
 		for j := range m.Parts {
 			if p := &m.Parts[j]; p.Kind != llm.Text || !p.Text.IsBlank() {
-				a.add(m.Role, p, len(m.Parts)-j)
+				part := *p
+				part.Apart = j == 0
+				a.add(m.Role, &part, len(m.Parts)-j)
 				answered = m.Role != llm.Assistant
 			}
 		}

@@ -81,6 +81,7 @@ type Part struct {
 	Kind   Kind
 	Style  ToolKind // of a call or result: Function, Custom or ToolSearch
 	Failed bool     // a result that is an error
+	Apart  bool     // a text that began a message of its own, and must not run into the one before
 	Signed bool     // reasoning whose Raw carries its issuer's signature or ciphertext
 	At     Place
 
@@ -190,7 +191,9 @@ func AppendText(b *rawjson.Buffer, parts []Part, kind Kind, between rawjson.Text
 	start := len(b.Raw(`"`).B)
 	for i := range parts {
 		if p := &parts[i]; p.Kind == kind && p.Text != "" {
-			if len(b.B) > start {
+			if len(b.B) > start && p.Apart {
+				b.Raw(`\n\n`)
+			} else if len(b.B) > start {
 				b.Raw(string(between))
 			}
 			b.Raw(string(p.Text))

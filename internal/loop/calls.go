@@ -83,7 +83,7 @@ func (l *Loop) plan(call *llm.Part) *job {
 	}}
 	l.calls++
 	switch f.tool.asked++; {
-	case f.tool.asked > f.tool.MaxUses:
+	case f.tool.asked > f.tool.MaxUses, l.Tools.forbidden:
 		j.failure, j.cause = f.tool.Name+" limit for this request reached; continue without it", llm.OverLimit
 	case err != nil:
 		j.failure, j.cause = err.Error(), llm.BadArguments

@@ -15,6 +15,7 @@ import (
 type Toolbox struct {
 	tools     []*counted
 	functions map[string]function
+	forbidden bool // by tool_choice "none", which some providers ignore
 	ownTools  bool // the client has tools of its own
 }
 
@@ -39,6 +40,7 @@ func Offer(req *llm.Request, uses []*tool.Use) (*Toolbox, *llm.Error) {
 		if err := box.checkNames(req); err != nil {
 			return nil, err
 		}
+		box.forbidden = req.Choice.Mode == llm.None
 		req.Looping, req.Retooled, req.Tools = true, true, slices.Clip(req.Tools)
 		for _, use := range uses {
 			for _, f := range use.Functions {
@@ -133,10 +135,10 @@ func (b *Toolbox) turns() int {
 // gets only the client's, or else is told to call none.
 func (b *Toolbox) offerAgain(req *llm.Request, lastTurn bool) {
 	req.LaterChoice = llm.Auto
-	if !lastTurn && slices.ContainsFunc(b.tools, func(t *counted) bool { return t.asked < t.MaxUses }) {
+	if !lastTurn && !b.forbidden && slices.ContainsFunc(b.tools, func(t *counted) bool { return t.asked < t.MaxUses }) {
 		return
 	}
-	if b.ownTools {
+	if b.ownTools && !b.forbidden {
 		req.Tools = slices.DeleteFunc(req.Tools, func(t llm.Tool) bool { return t.Raw == "" })
 		req.Rewrote = true
 	} else {

@@ -1,18 +1,40 @@
 package rawjson
 
 import (
+	"bytes"
 	"strconv"
 	"unicode/utf8"
 )
 
 // Buffer builds JSON text. Its methods append, and return it for chaining.
-type Buffer struct{ B []byte }
+type Buffer struct {
+	B    []byte
+	line int
+}
 
 // NewBuffer returns a buffer with room for size bytes.
 func NewBuffer(size int) *Buffer { return &Buffer{B: make([]byte, 0, size)} }
 
 // Value gives what was written. The buffer must not be reused afterwards.
 func (b *Buffer) Value() Value { return Value(View(b.B)) }
+
+// StartLine begins JSON that must stay on one line.
+func (b *Buffer) StartLine() *Buffer {
+	b.line = len(b.B)
+	return b
+}
+
+// EndLine turns the line breaks since StartLine into spaces. In JSON they can only be white space.
+func (b *Buffer) EndLine() *Buffer {
+	if line := b.B[b.line:]; bytes.IndexByte(line, '\n') >= 0 || bytes.IndexByte(line, '\r') >= 0 {
+		for i, c := range line {
+			if c == '\n' || c == '\r' {
+				line[i] = ' '
+			}
+		}
+	}
+	return b
+}
 
 // Raw appends s as it is.
 func (b *Buffer) Raw(s string) *Buffer {

@@ -72,15 +72,16 @@ func readInputDetails(details rawjson.Value, u *llm.Usage) {
 }
 
 func (n UsageNames) appendCounts(b *rawjson.Buffer, u llm.Usage) {
-	b.Key(n.Input).Int(u.Prompt()).Key(n.Output).Int(u.Output).Key("total_tokens").Int(u.Prompt() + u.Output)
+	b.Key(n.Input).Int(u.Prompt()).Key(n.Output).Int(u.Output)
 	b.Raw(`,"`).Raw(n.Input).Raw(`_details":{"cached_tokens":`).Int(u.CacheRead).Key("cache_write_tokens").Int(u.CacheWrites())
 	b.Raw(`},"`).Raw(n.Output).Raw(`_details":{"reasoning_tokens":`).Int(u.Reasoning).Raw("}")
 }
 
 // Append writes an answer's usage: the last prompt, all output, and each turn's own.
 func (n UsageNames) Append(b *rawjson.Buffer, answer *llm.Answer) {
-	n.appendCounts(b.Raw("{"), answer.Context())
-	AppendBill(b, answer.Bill)
+	usage := answer.Context()
+	n.appendCounts(b.Raw("{"), usage)
+	AppendBill(b.Key("total_tokens").Int(usage.Prompt()+usage.Output), answer.Bill)
 	if len(answer.Counts) > 0 {
 		AppendToolUse(b, answer.Counts).Key("server_tool_turns").Raw("[")
 		for _, turn := range answer.Turns {

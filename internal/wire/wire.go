@@ -110,18 +110,18 @@ type Relay interface {
 
 // Event starts a named event whose data is an object of that type. [EndEvent] closes it.
 func Event(b *rawjson.Buffer, name string) *rawjson.Buffer {
-	return b.Raw("event: ").Raw(name).Raw("\ndata: {\"type\":\"").Raw(name).Raw(`"`)
+	return b.Raw("event: ").Raw(name).Raw("\ndata: ").StartLine().Raw(`{"type":"`).Raw(name).Raw(`"`)
 }
 
 // EndEvent closes an event's object, and the event.
-func EndEvent(b *rawjson.Buffer) { b.Raw("}\n\n") }
+func EndEvent(b *rawjson.Buffer) { b.EndLine().Raw("}\n\n") }
 
 // Rewrite writes an event again with other data.
 func Rewrite(b *rawjson.Buffer, name string, data rawjson.Object) {
 	if name != "" {
 		b.Raw("event: ").Raw(name).Raw("\n")
 	}
-	b.Raw("data: ").Object(data).Raw("\n\n")
+	b.Raw("data: ").StartLine().Object(data).EndLine().Raw("\n\n")
 }
 
 // KeepAliveComment is what a waiting stream sends where its protocol has no ping.

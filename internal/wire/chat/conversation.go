@@ -35,8 +35,13 @@ func (e encoder) misfits(m llm.Message) bool {
 	}
 	calls := m.Has(llm.Call)
 	return thinks && q.PlainMessages ||
-		field != q.ReasoningField && q.ReasoningField != "" && (field != "" || calls && q.ReasoningRequired) ||
+		field != q.ReasoningField && q.ReasoningField != "" && (field != "" || e.needsReasoning(calls)) ||
 		calls && q.ThoughtSignatures && !signed
+}
+
+// needsReasoning reports whether an assistant message must have the reasoning field, if only empty.
+func (e encoder) needsReasoning(calls bool) bool {
+	return e.target.Quirks.ReasoningRequired && (calls || len(e.req.Tools) > 0)
 }
 
 func (e encoder) conversation(b *rawjson.Buffer) {
@@ -127,7 +132,7 @@ func (e encoder) assistant(b *rawjson.Buffer, m *llm.Message) {
 			field = p.Raw.Get(fieldKey).Str()
 		}
 	}
-	if field != "" && (llm.HasText(m.Parts, llm.Reasoning) || calls && q.ReasoningRequired) {
+	if field != "" && (llm.HasText(m.Parts, llm.Reasoning) || e.needsReasoning(calls)) {
 		llm.AppendText(b.Key(field), m.Parts, llm.Reasoning, `\n\n`)
 	} else if field == "" && llm.HasText(m.Parts, llm.Reasoning) {
 		e.target.Dropped.Add(llm.DroppedReasoning)

@@ -101,7 +101,7 @@ type writer struct {
 }
 
 func (w *writer) openDelta() *rawjson.Buffer {
-	w.b.Raw(w.head).Raw(`{"index":0,"delta":{`)
+	w.b.StartLine().Raw(w.head).Raw(`{"index":0,"delta":{`)
 	if !w.greeted {
 		w.greeted = true
 		w.b.Raw(`"role":"assistant"`)
@@ -109,7 +109,7 @@ func (w *writer) openDelta() *rawjson.Buffer {
 	return w.b
 }
 
-func (w *writer) closeDelta() { w.b.Raw("},\"finish_reason\":null}]}\n\n") }
+func (w *writer) closeDelta() { wire.EndEvent(w.b.Raw(`},"finish_reason":null}]`)) }
 
 func (w *writer) Start() {
 	if !w.view.Live {
@@ -123,7 +123,7 @@ func (w *writer) Begin(p *llm.Part) {
 	w.field = `"content":`
 	if p.Kind == llm.Reasoning {
 		w.field = `"reasoning_content":`
-	} else if w.paused {
+	} else if w.paused || p.Apart && w.spoke {
 		w.paused = false
 		w.Delta(`\n\n`)
 	}
@@ -183,18 +183,18 @@ func (w *writer) Finish(answer *llm.Answer) {
 }
 
 func (w *writer) finishReason(stop llm.Stop) {
-	w.b.Raw(w.head).Raw(`{"index":0,"delta":{},"finish_reason":`).String(finishReasons[stop]).Raw("}]}\n\n")
+	w.b.StartLine().Raw(w.head).Raw(`{"index":0,"delta":{},"finish_reason":`).String(finishReasons[stop]).Raw("}]}\n\n")
 }
 
 func (w *writer) usage(answer *llm.Answer) {
-	usageNames.Append(w.b.Raw(w.head).Raw(`],"usage":`), answer)
+	usageNames.Append(w.b.StartLine().Raw(w.head).Raw(`],"usage":`), answer)
 	wire.EndEvent(w.b)
 }
 
 func (w *writer) done() { w.b.Raw("data: " + doneData + "\n\n") }
 
 func (w *writer) Fail(err *llm.Error, _ *llm.Answer) {
-	w.b.Raw(w.head).Raw(`{"index":0,"delta":{},"finish_reason":"error"}],"error":`)
+	w.b.StartLine().Raw(w.head).Raw(`{"index":0,"delta":{},"finish_reason":"error"}],"error":`)
 	wire.EndEvent(wire.AppendOpenAIError(w.b, err))
 	w.done()
 }

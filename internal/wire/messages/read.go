@@ -1,6 +1,8 @@
 package messages
 
 import (
+	"slices"
+
 	"github.com/toolgate/toolgate/internal/llm"
 	"github.com/toolgate/toolgate/internal/rawjson"
 	"github.com/toolgate/toolgate/internal/sse"
@@ -127,9 +129,13 @@ func (Codec) NewReader(turn *llm.Turn) wire.Reader { return &reader{turn: turn} 
 
 type reader struct {
 	turn *llm.Turn
+	open []*openBlock // several only where a provider interleaves its calls
+}
 
-	// The open block.
-	block     rawjson.Object
+type openBlock struct {
+	index     rawjson.Value
+	fields    rawjson.Object
+	written   bool // its text goes to the turn as it comes
 	input     []byte
 	citations []rawjson.Value
 }
@@ -139,11 +145,11 @@ func (r *reader) Read(event sse.Event) (bool, *llm.Error) {
 	kind := wire.EventType(event)
 	switch kind {
 	case "content_block_start":
-		r.start(data.Get("content_block"))
+		r.start(data.Get("index"), data.Get("content_block"))
 	case "content_block_delta":
-		r.delta(data.Get("delta"))
+		r.delta(r.find(data), data.Get("delta"))
 	case "content_block_stop":
-		r.Close()
+		r.stop(r.find(data))
 	case "message_delta":
 		for _, source := range []rawjson.Value{data.Get("delta"), data} {
 			for name, v := range source.Members() {
@@ -156,20 +162,38 @@ func (r *reader) Read(event sse.Event) (bool, *llm.Error) {
 	return meterEvent(kind, data, r.turn)
 }
 
-func (r *reader) start(block rawjson.Value) {
-	r.Close()
-	r.block = block.Object()
-	switch r.block.Get("type").Str() {
-	case "text":
-		r.turn.Begin(llm.Part{Kind: llm.Text, From: llm.Messages})
-		r.turn.Write(llm.Text, r.block.Get("text").Text())
-	case "thinking":
-		r.turn.Begin(llm.Part{Kind: llm.Reasoning, From: llm.Messages})
-		r.turn.Write(llm.Reasoning, r.block.Get("thinking").Text())
+// find gives the block that an event is about.
+func (r *reader) find(event rawjson.Value) *openBlock {
+	if len(r.open) == 0 {
+		return &openBlock{}
+	}
+	for _, block := range r.open[:len(r.open)-1] {
+		if block.index == event.Get("index") {
+			return block
+		}
+	}
+	return r.open[len(r.open)-1]
+}
+
+func (r *reader) start(index, content rawjson.Value) {
+	if n := len(r.open); n > 0 && (r.open[n-1].written || r.open[n-1].index == index || n > llm.MaxCalls) {
+		r.stop(r.open[n-1])
+	}
+	block := &openBlock{index: index, fields: content.Object()}
+	r.open = append(r.open, block)
+	switch name := block.fields.Get("type").Str(); name {
+	case "text", "thinking":
+		kind := llm.Text
+		if name == "thinking" {
+			kind = llm.Reasoning
+		}
+		block.written = true
+		r.turn.Begin(llm.Part{Kind: kind, From: llm.Messages})
+		r.turn.Write(kind, block.fields.Get(name).Text())
 	}
 }
 
-func (r *reader) delta(delta rawjson.Value) {
+func (r *reader) delta(block *openBlock, delta rawjson.Value) {
 	for name, v := range delta.Members() {
 		switch name {
 		case "type":
@@ -178,41 +202,49 @@ func (r *reader) delta(delta rawjson.Value) {
 		case "thinking":
 			r.turn.Write(llm.Reasoning, v.Text())
 		case "partial_json":
-			r.input = append(r.input, v.Text()...)
+			block.input = append(block.input, v.Text()...)
 			r.turn.Written += int64(len(v))
 		case "citation":
-			r.citations = append(r.citations, v)
+			block.citations = append(block.citations, v)
 		default:
-			if v.IsString() && r.block != nil {
-				r.block.Set(name, (r.block.Get(name).Text() + v.Text()).Quoted())
+			if v.IsString() && block.fields != nil {
+				block.fields.Set(name, (block.fields.Get(name).Text() + v.Text()).Quoted())
 			}
 		}
 	}
 }
 
-// Close ends the open block, and rebuilds it as a whole reply would have had it.
-func (r *reader) Close() {
-	block, input, citations := r.block, rawjson.Text(r.input), r.citations
-	r.block, r.input, r.citations = nil, r.input[:0], nil
+// stop ends a block, and rebuilds it as a whole reply would have had it.
+func (r *reader) stop(block *openBlock) {
+	r.open = slices.DeleteFunc(r.open, func(other *openBlock) bool { return other == block })
+	fields := block.fields
 	switch p := r.turn.Open(); {
-	case block == nil:
-	case p == nil:
-		streamed := llm.Part{Args: input.Quoted()}
-		if !input.IsBlank() {
-			block.Set("input", streamed.ArgsObject())
+	case fields == nil:
+	case !block.written:
+		streamed := llm.Part{Args: rawjson.Text(block.input).Quoted()}
+		hasInput := !streamed.Args.Text().IsBlank()
+		if hasInput {
+			fields.Set("input", streamed.ArgsObject())
 		}
-		whole := readBlock(block.Value(), llm.Place{})
-		if whole.Kind == llm.Call && !input.IsBlank() {
+		whole := readBlock(fields.Value(), llm.Place{})
+		if whole.Kind == llm.Call && hasInput {
 			whole.Args = streamed.Args
 		}
 		r.turn.Add(whole)
-	case p.Kind == llm.Reasoning:
-		block.Set("thinking", r.turn.Pending().Quoted())
-		p.Raw, p.Signed = block.Value(), !block.Get("signature").IsEmpty()
-	case citations != nil:
-		block.Set("text", r.turn.Pending().Quoted())
-		block.Set("citations", wire.List(citations))
-		p.Raw = block.Value()
+	case p != nil && p.Kind == llm.Reasoning:
+		fields.Set("thinking", r.turn.Pending().Quoted())
+		p.Raw, p.Signed = fields.Value(), !fields.Get("signature").IsEmpty()
+	case p != nil && block.citations != nil:
+		fields.Set("text", r.turn.Pending().Quoted())
+		fields.Set("citations", wire.List(block.citations))
+		p.Raw = fields.Value()
+	}
+	r.turn.Close()
+}
+
+func (r *reader) Close() {
+	for len(r.open) > 0 {
+		r.stop(r.open[0])
 	}
 	r.turn.Close()
 }

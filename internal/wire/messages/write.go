@@ -65,6 +65,8 @@ func (w *writer) Begin(p *llm.Part) {
 	if p.Kind == llm.Reasoning && !isRedacted(p) {
 		wire.EndEvent(w.openBlock().Raw(`{"type":"thinking","thinking":"","signature":""}`))
 		w.thinking = true
+	} else if p.Kind == llm.Text && p.Apart && w.inText {
+		w.Delta(`\n\n`)
 	}
 }
 

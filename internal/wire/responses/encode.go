@@ -109,16 +109,16 @@ func appendInput(b *rawjson.Buffer, messages []llm.Message) {
 	b.Raw("]")
 }
 
-func standsAlone(p llm.Part) bool {
+func standsAlone(p *llm.Part) bool {
 	return p.Kind == llm.Reasoning || p.Kind == llm.Call || p.Kind == llm.Result || p.Kind == llm.Opaque && p.At.Block < 0
 }
 
 // appendItems writes a message as items: one for each run of content, and one for each other part.
 func appendItems(b *rawjson.Buffer, m *llm.Message) {
 	for parts := m.Parts; len(parts) > 0; {
-		run := slices.IndexFunc(parts, standsAlone)
-		if run < 0 {
-			run = len(parts)
+		run := 0
+		for run < len(parts) && !standsAlone(&parts[run]) && (run == 0 || !parts[run].Apart || m.Role != llm.Assistant) {
+			run++
 		}
 		switch p := &parts[0]; {
 		case run > 0 && m.Role == llm.Assistant:

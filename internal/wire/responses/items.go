@@ -71,6 +71,9 @@ func (it *item) message(index int32) llm.Message {
 		for i := 0; i < len(m.Parts) && it.phase.Given(); i++ {
 			m.Parts[i].Edit().Phase = it.phase
 		}
+		if len(m.Parts) > 0 {
+			m.Parts[0].Apart = true
+		}
 		return m
 	case it.kind == "reasoning":
 		p.Kind, p.ID, p.Text, p.Signed = llm.Reasoning, it.id, it.thoughts(), !it.encrypted.IsEmpty()

@@ -161,7 +161,7 @@ func (r *reader) begin(item rawjson.Value, index int64) {
 
 func (r *reader) write(kind llm.Kind, text rawjson.Text) {
 	if open := r.turn.Open(); text != "" && (open == nil || open.Kind != kind) {
-		p := llm.Part{Kind: kind, From: llm.Responses, ID: r.id}
+		p := llm.Part{Kind: kind, From: llm.Responses, ID: r.id, Apart: true}
 		if r.phase.Given() {
 			p.Edit().Phase = r.phase
 		}
