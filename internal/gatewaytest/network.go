@@ -3,6 +3,7 @@ package gatewaytest
 import (
 	"context"
 	"fmt"
+	"io"
 	"net"
 	"net/netip"
 	"sync"
@@ -25,6 +26,23 @@ type pipeListener struct {
 }
 
 func (l pipeListener) Addr() net.Addr { return l.address }
+
+// Accept gives a server the deadlines of net.Pipe. A bufconn deadline can fire
+// after it was cleared, which makes net/http cancel the connection's next request.
+func (l pipeListener) Accept() (net.Conn, error) {
+	buffered, err := l.Listener.Accept()
+	if err != nil {
+		return nil, err
+	}
+	served, inner := net.Pipe()
+	pump := func(to, from net.Conn) {
+		_, _ = io.Copy(to, from)
+		_ = to.Close()
+	}
+	go pump(inner, buffered)
+	go pump(buffered, inner)
+	return served, nil
+}
 
 func (n *network) listen(t testing.TB) net.Listener {
 	t.Helper()
