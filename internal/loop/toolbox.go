@@ -41,6 +41,8 @@ func Offer(req *llm.Request, uses []*tool.Use) (*Toolbox, *llm.Error) {
 			return nil, err
 		}
 		box.forbidden = req.Choice.Mode == llm.None
+		// Earlier turns may have been written without these tools.
+		req.Rewrote = req.Rewrote || req.HasReasoning()
 		req.Looping, req.Retooled, req.Tools = true, true, slices.Clip(req.Tools)
 		for _, use := range uses {
 			for _, f := range use.Functions {
