@@ -57,9 +57,9 @@ type gateway struct {
 	model string
 	front string // the URL of a proxy that records what clients send
 
-	mu   sync.Mutex
-	sent []string
-	hide string // text that the proxy takes out of each request
+	mu     sync.Mutex
+	sent   []string
+	hidden string
 }
 
 func start(t *testing.T, model, route string, options gt.Options) *gateway {
@@ -81,9 +81,16 @@ func (g *gateway) record(r *httputil.ProxyRequest) {
 	if r.In.Method == http.MethodPost {
 		body, _ := io.ReadAll(r.In.Body) // the gateway refuses a body that was cut
 		g.sent = append(g.sent, string(body))
-		body = bytes.Replace(body, []byte(g.hide), nil, 1)
+		body = bytes.Replace(body, []byte(g.hidden), nil, 1)
 		r.Out.Body, r.Out.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
 	}
+}
+
+// hide makes the proxy take text out of each request.
+func (g *gateway) hide(text string) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.hidden = text
 }
 
 func (g *gateway) restart() {

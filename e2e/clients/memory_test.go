@@ -39,7 +39,7 @@ func TestCodexSearchesOnceInATaskOfSeveralRequests(t *testing.T) {
 	} {
 		subtest(t, tt.name, func(t *testing.T) {
 			g, a := tt.start(t, withTako, gt.Options{})
-			g.hide = tt.hide
+			g.hide(tt.hide)
 			own, ownName, _ := a.ownCall()
 			g.Model.Handle(worksInRounds(own, ownName, rounds))
 			a.ask(question).wantAnswer(t, answer)
