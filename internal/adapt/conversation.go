@@ -73,7 +73,8 @@ func (f *fitter) fitConversation() {
 // mendOwn changes what would make a route refuse a conversation in its own protocol.
 func (f *fitter) mendOwn() {
 	if f.quirks.PlainMessages || f.quirks.Claude {
-		f.renameCalls(func(call *llm.Part, _ int) string { return f.safeID(call.ID, "") })
+		used := map[string]bool{}
+		f.renameCalls(func(call *llm.Part, _ int) string { return f.safeID(call.ID, used) })
 	}
 	if !f.to(llm.Messages) {
 		return

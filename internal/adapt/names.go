@@ -60,23 +60,23 @@ func (f *fitter) flatten(call *llm.Part, used map[string]bool) {
 	}
 	call.Style, call.Detail, call.Raw = llm.Function, nil, ""
 
-	if call.ID = f.safeID(call.ID, ""); used[call.ID] {
-		call.ID = f.safeID("", call.ID+"#"+strconv.Itoa(len(used)))
-	}
-	used[call.ID] = true
+	call.ID = f.safeID(call.ID, used)
 }
 
-// safeID gives id if the route takes it, and otherwise one made from it and salt.
-func (f *fitter) safeID(id, salt string) string {
+// safeID gives a call's id if the route takes it, and otherwise one made from it. It adds the result to used.
+func (f *fitter) safeID(id string, used map[string]bool) string {
 	longest := longestID
 	if f.to(llm.Chat) {
 		longest = longestChatID
 	}
-	// In its own protocol only Messages limits the characters, and only OpenAI the length.
-	if f.foreign && len(id) <= longest && IsSafe(id) || !f.foreign && (f.to(llm.Messages) && IsSafe(id) || !f.to(llm.Messages) && len(id) <= longest) {
-		return id
+	// In its own protocol, Messages limits only the form and OpenAI only the length.
+	tooLong := len(id) > longest && (f.foreign || !f.to(llm.Messages))
+	malformed := (!IsSafe(id) || used[id]) && (f.foreign || f.to(llm.Messages))
+	if tooLong || malformed {
+		id = "call_" + digest(id+"#"+strconv.Itoa(len(used)), 24)
 	}
-	return "call_" + digest(id+salt, 24)
+	used[id] = true
+	return id
 }
 
 // Restore gives the calls in a turn of another protocol the names and forms
@@ -126,6 +126,8 @@ func (f *fitter) renameCalls(rename func(call *llm.Part, n int) string) {
 		if p.Kind == llm.Call {
 			if id := rename(p, count); id != p.ID {
 				renamed[p.ID] = id
+			} else {
+				delete(renamed, id)
 			}
 			count++
 		}
