@@ -92,7 +92,8 @@ func route(path string) (name string, e endpoint, found bool) {
 // Serves reports whether a path is the server's to answer, if only with a 404.
 func Serves(path string) bool {
 	_, _, found := route(path)
-	return found || path == "/v1" || strings.HasPrefix(path, "/v1/")
+	return found || path == "/v1" || strings.HasPrefix(path, "/v1/") ||
+		strings.HasSuffix(path, "/chat/completions") || strings.HasSuffix(path, "/v1/messages") || strings.HasSuffix(path, "/v1/responses")
 }
 
 type callerKey struct{}
