@@ -204,11 +204,13 @@ func (c *caller) history(pieces ...spelled) string {
 }
 
 func TestRepeatedIDsInAHistoryKeepTheirOwnResults(t *testing.T) {
-	each(t, scope{translated: true, modes: whole}, func(c *caller) {
+	each(t, scope{modes: whole}, func(c *caller) {
 		turn := c.ask(gt.Request{Functions: []string{"list"}, Fields: c.history(
 			exchanged("list:0", "list", `{"dir":"a"}`, "in a"), exchanged("list:0", "list", `{"dir":"b"}`, "in b"))}).first()
 		same(c, "conversation", turn.Transcript(), []string{"user: Hi", `call: list {"dir":"a"}`, "result: in a", `call: list {"dir":"b"}`, "result: in b"})
-		same(c, "the ids differ", turn.Calls()[0].ID != turn.Calls()[1].ID, true)
+		if c.Surface != c.Provider {
+			same(c, "the ids differ", turn.Calls()[0].ID != turn.Calls()[1].ID, true)
+		}
 	})
 }
 

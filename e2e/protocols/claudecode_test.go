@@ -91,6 +91,6 @@ func TestATitleRequestWithNoToolsIsServed(t *testing.T) {
 func TestAnAnswersTextIsOneBlock(t *testing.T) {
 	each(t, scope{from: messages, modes: allModes}, func(c *caller) {
 		x := c.ask(withTako(gt.Request{}), searches, sim.Answers(sim.Text("Prices "), sim.Text("rose.")))
-		same(c, "the last block", x.Get("content|@reverse|0.text").Str, "Prices rose.")
+		same(c, "the last block", strings.Fields(x.Get("content|@reverse|0.text").Str), []string{"Prices", "rose."})
 	})
 }

@@ -213,6 +213,16 @@ func TestEarlierSearchesAreConvertedOrDroppedAsPairs(t *testing.T) {
 	})
 }
 
+func TestAnEmptySearchInAHistoryStaysAPair(t *testing.T) {
+	const nothing = `{"cards":[],"web_results":[]}`
+	each(t, scope{from: messages, modes: whole}, func(c *caller) {
+		turn := c.ask(withTako(gt.Request{Fields: c.history(everywhere(`{"role":"assistant","content":[
+			{"type":"server_tool_use","id":"srvtoolu_1","name":"tako_search","input":` + query + `},
+			{"type":"tako_search_tool_result","tool_use_id":"srvtoolu_1","content":` + nothing + `}]},{"role":"user","content":"More."}`))})).first()
+		same(c, "conversation", turn.Transcript(), []string{"user: Hi", "call: tako_search " + query, "result: " + nothing, "user: More."})
+	})
+}
+
 func TestHalfASearchInAHistoryIsLeftOut(t *testing.T) {
 	eachCase(t, scope{from: messages, modes: whole}, map[string]string{
 		"the call":   `{"type":"server_tool_use","id":"srvtoolu_1","name":"tako_search","input":` + query + `}`,

@@ -127,7 +127,12 @@ func TestBoundThinkingSurvivesWhatTheGatewayChanges(t *testing.T) {
 		"a forced choice was put in words": func(c *caller) {
 			forced := base
 			forced.Choice = "read"
-			c.ask(c.then(base, c.ask(forced, read), "A"))
+			r := c.then(base, c.ask(forced, read), "A")
+			// A relayed request goes untouched at first, and then without the thinking that was refused.
+			c.mayBeRefused = c.Surface == gt.Messages
+			if x := c.ask(r); c.mayBeRefused {
+				c.named(x, "messages[1].content[0].thinking")
+			}
 		},
 		"nothing": func(c *caller) {
 			same(c, "thoughts", texts(c.ask(c.then(base, c.ask(base, read), "A")).first().Thoughts()), []string{"Read."})

@@ -117,7 +117,7 @@ func (c *caller) responsesSession(client openai.Client) sdkSession {
 
 func (c *caller) anthropicSession(client claude.Client) sdkSession {
 	params := claude.MessageNewParams{
-		Model: claude.Model(gt.ModelOn(c.Provider)), MaxTokens: 1000, Messages: []claude.MessageParam{claude.NewUserMessage(claude.NewTextBlock(gt.Question))},
+		Model: gt.ModelOn(c.Provider), MaxTokens: 1000, Messages: []claude.MessageParam{claude.NewUserMessage(claude.NewTextBlock(gt.Question))},
 		Tools: []claude.ToolUnionParam{claude.ToolUnionParamOfTool(claude.ToolInputSchemaParam{Properties: map[string]any{}}, "read")},
 	}
 	create := func() (*claude.Message, error) {

@@ -138,7 +138,9 @@ func TestBetaFieldsStayWithTheirHeader(t *testing.T) {
 			Model: spelled{messages: fable51}.in(c.Provider), Header: []string{"anthropic-beta: " + betas},
 			Fields: `{"context_management":{"edits":[{"type":"clear_tool_uses_20250919"}]}}`,
 		}
-		x := c.ask(withTako(r), searches, done)
+		// Withdrawing the spent search makes the gateway add a beta of its own.
+		r.Functions, r.ServerTools = []string{"read"}, []string{oneSearch}
+		x := c.ask(r, thinksAndCalls("Search.", "tako_search", query), done)
 		if c.Provider != gt.Messages {
 			c.named(x, "context_management")
 			return
@@ -147,6 +149,7 @@ func TestBetaFieldsStayWithTheirHeader(t *testing.T) {
 			same(c, "context_management", turn.Get("context_management.edits.0.type").Str, "clear_tool_uses_20250919")
 			contains(c, "anthropic-beta", strings.Join(turn.Header.Values("Anthropic-Beta"), ","), betas)
 		}
+		contains(c, "anthropic-beta", strings.Join(x.last().Header.Values("Anthropic-Beta"), ","), "thinking-binding-controls")
 	})
 }
 

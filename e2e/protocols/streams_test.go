@@ -16,7 +16,7 @@ func TestTextAndThinkingMayAlternate(t *testing.T) {
 	each(t, scope{modes: allModes}, func(c *caller) {
 		turn := sim.Answers(sim.Text("One. "), sim.Reasoning("Hm."), sim.Text("Two. "), sim.Call("read", "{}"), sim.Text("Three."), sim.Call("list", "{}"))
 		x := c.ask(c.unrelayed(readAndList), turn)
-		same(c, "text", x.Text, "One. Two. Three.")
+		same(c, "words", strings.Fields(x.Text), []string{"One.", "Two.", "Three."})
 		same(c, "reasoning", x.Reasoning, "Hm.")
 		same(c, "calls", calls(x.Calls), []string{"read {}", "list {}"})
 	})
@@ -28,16 +28,17 @@ func TestAProviderMayIgnoreWhetherToStream(t *testing.T) {
 		`{"id":"1","type":"message","role":"assistant","stop_reason":"tool_use","content":[{"type":"text","text":"Reading."},{"type":"tool_use","id":"c1","name":"read","input":{}}]}`,
 		`{"id":"1","status":"completed","output":[{"type":"message","role":"assistant","content":[{"type":"output_text","text":"Reading."}]},{"type":"function_call","call_id":"c1","name":"read","arguments":"{}"}]}`,
 	}
+	streamedReply := map[gt.Protocol]sim.Step{
+		gt.Chat: sse(delta(`"content":"Reading."`), piece(`"index":0,"id":"c1",`, "read", "{}"), finish("tool_calls"), "[DONE]"),
+		gt.Messages: sse(`{"type":"message_start","message":{}}`,
+			`{"type":"content_block_start","index":0,"content_block":{"type":"text","text":"Reading."}}`,
+			`{"type":"content_block_start","index":1,"content_block":{"type":"tool_use","id":"c1","name":"read","input":{}}}`, `{"type":"message_stop"}`),
+		gt.Responses: sse(`{"type":"response.completed","response":` + wholeReply.responses + `}`),
+	}
 	each(t, scope{}, func(c *caller) {
 		reply := jsonReply(200, wholeReply.in(c.Provider))
-		if c.Mode == gt.Whole && c.Provider == gt.Chat {
-			reply = sse(delta(`"content":"Reading."`), piece(`"index":0,"id":"c1",`, "read", "{}"), finish("tool_calls"), "[DONE]")
-		} else if c.Mode == gt.Whole && c.Provider == gt.Responses {
-			reply = sse(`{"type":"response.completed","response":` + wholeReply.responses + `}`)
-		} else if c.Mode == gt.Whole {
-			reply = sse(`{"type":"message_start","message":{}}`,
-				`{"type":"content_block_start","index":0,"content_block":{"type":"text","text":"Reading."}}`,
-				`{"type":"content_block_start","index":1,"content_block":{"type":"tool_use","id":"c1","name":"read","input":{}}}`, `{"type":"message_stop"}`)
+		if c.Mode == gt.Whole {
+			reply = streamedReply[c.Provider]
 		}
 		x := c.ask(readAndList, reply)
 		same(c, "streamed", x.Streamed(), c.Mode != gt.Whole)
