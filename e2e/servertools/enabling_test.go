@@ -277,3 +277,15 @@ func TestAHeaderThatYieldsIsNotChecked(t *testing.T) {
 		}
 	})
 }
+
+func TestAHostedSearchIsDroppedWhileOurToolIsOn(t *testing.T) {
+	on(t, gt.Responses, defaults, func(s scene) {
+		for _, s.Provider = range gt.Protocols {
+			a := s.ask(gt.Request{
+				Functions: []string{"read"}, ServerTools: []string{`{"type":"web_search","external_web_access":false}`}, Header: []string{"x-tm-tools: tako:search"},
+			})
+			s.same("the dropped names and the tools", [][]string{a.Dropped(), s.last().ToolNames()}, [][]string{{"tools[1].web_search"}, {"read", "tako_search"}})
+			s.counted(a.Response, "tako_search=1")
+		}
+	})
+}

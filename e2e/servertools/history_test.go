@@ -69,7 +69,8 @@ func TestAFailedCallAndAClientsCallSurviveBeingSentBack(t *testing.T) {
 }
 
 func TestTheNewestMessageOfEachTurnGetsACacheMarker(t *testing.T) {
-	onSurfaces(t, defaults, func(s scene) {
+	const viaChat = `{providers: {openrouter: {}}, models: {claude-via-chat: {routes: [openrouter/anthropic/claude-sonnet-4.6], price: {input: 1, output: 5}}}}`
+	onSurfaces(t, configured(viaChat), func(s scene) {
 		for _, tt := range []struct {
 			model, header string
 			tools         []string
@@ -79,6 +80,7 @@ func TestTheNewestMessageOfEachTurnGetsACacheMarker(t *testing.T) {
 			{"messages-model", "false", tako.ServerTools, 0},
 			{"messages-model", "", nil, 0},
 			{"messages-model", "true", nil, 1},
+			{"claude-via-chat", "", tako.ServerTools, 1},
 			{"chat-model", "true", tako.ServerTools, 0},
 		} {
 			before := len(s.Model.Requests())

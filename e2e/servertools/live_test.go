@@ -114,3 +114,16 @@ func TestALiveAnswerOfManyCallsCanBeSentBack(t *testing.T) {
 		s.lacks("the turn", string(s.last().Body), "Searching ")
 	}, gt.Live)
 }
+
+func TestEveryCallOfATurnIsShownBeforeAnyEnds(t *testing.T) {
+	onSurfaces(t, defaults, func(s scene) {
+		release := make(chan struct{})
+		s.Tako.Script(vendorsim.Reply{Wait: release}, vendorsim.Reply{Wait: release})
+		s.Script(turn(search("first query"), search("second query")), says("Done."))
+		stream := s.Open(s.Request(tako))
+		stream.Until("first query")
+		stream.Until("second query")
+		close(release)
+		s.counted(stream.Rest(), "tako_search=2")
+	}, gt.Live)
+}

@@ -280,9 +280,16 @@ func TestAFailureBeforeAnyCallMayBeRetried(t *testing.T) {
 	onSurfaces(t, defaults, func(s scene) {
 		s.Script(modelsim.Fails(503, "Busy."))
 		resp := s.send(tako)
-		s.same("the status, message and x-should-retry", []any{resp.Status, resp.Failure().Message, resp.Header.Get("x-should-retry")}, []any{503, "Busy.", ""})
+		failure := resp.Failure()
+		s.same("the message and x-should-retry", []string{failure.Message, resp.Header.Get("x-should-retry")}, []string{"Busy.", ""})
+		if resp.Streamed() {
+			s.same("the form that clients retry", pick(s, failure.Type, failure.Type, failure.Code), pick(s, "server_error", "api_error", "server_error"))
+			s.lacks("the stream", resp.Body, "content_block")
+		} else {
+			s.same("the status", resp.Status, http.StatusServiceUnavailable)
+		}
 		s.spent(0)
-	}, gt.Whole)
+	})
 }
 
 func TestAProviderThatRefusesTheOperatorsKeyIsA502(t *testing.T) {

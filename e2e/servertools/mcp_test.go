@@ -77,3 +77,14 @@ func TestOnlyTheOperatorChoosesMCPServersAndWhoUsesThem(t *testing.T) {
 		s.same("the choice, and the attempts at a tool that is not allowed", []any{s.last().Choice, s.toolAttempts(a.Response)}, []any{"mcp_notes_find", []string{}})
 	}, gt.Whole)
 }
+
+func TestAnMCPServerThatIsDownFailsTheRequestBeforeAnythingRuns(t *testing.T) {
+	onSurfaces(t, gt.Options{Config: notesConfig, Upstreams: map[string]http.Handler{"notes": http.NotFoundHandler()}}, func(s scene) {
+		resp := s.send(with("mcp:notes"))
+		failure := resp.Failure()
+		s.same("the status and code", []any{resp.Status, failure.Code}, []any{http.StatusBadGateway, "gateway_error"})
+		s.has("the message", failure.Message, "mcp:notes")
+		s.lacks("the message", failure.Message, s.Upstream)
+		s.untouched()
+	})
+}
