@@ -45,11 +45,12 @@ func newPostgres(config *pgx.ConnConfig, connections int) *DB {
 	return newDB(&postgresEngine{config: config, pool: pool}, pool)
 }
 
-// setUpSession sees that a frozen node cannot keep its locks, and that a read
-// after a lock sees the latest commit, whatever the server's defaults.
+// setUpSession sees that a frozen node cannot keep its locks, that a read after a
+// lock sees the latest commit, and that a commit is synced, whatever the server's defaults.
 func setUpSession(ctx context.Context, conn *pgx.Conn) error {
 	_, err := conn.Exec(ctx, `SET idle_in_transaction_session_timeout = '10s';
-		SET default_transaction_isolation = 'read committed'`)
+		SET default_transaction_isolation = 'read committed';
+		SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'`)
 	return err
 }
 
