@@ -12,7 +12,7 @@ import (
 	"github.com/toolgate/toolgate/internal/ledger"
 )
 
-// The API sets deadlines of its own. These bind the console and the admin API.
+// The API sets deadlines for what it reads and writes. These bind the rest.
 const (
 	readLimit  = time.Minute
 	writeLimit = 15 * time.Minute
@@ -21,17 +21,18 @@ const (
 func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	g.handling.RLock()
 	defer g.handling.RUnlock()
-	if api.Serves(r.URL.Path) {
+	// Setting a deadline fails only on a writer that has no connection to stall.
+	connection, isAPI := http.NewResponseController(w), api.Serves(r.URL.Path)
+	// The server waits for a body even if no handler reads it.
+	if r.ContentLength != 0 && (!isAPI || r.Method != http.MethodPost) {
+		_ = connection.SetReadDeadline(time.Now().Add(readLimit))
+	}
+	if isAPI {
 		g.api.ServeHTTP(w, r)
 		return
 	}
 	w.Header().Set("X-Request-Id", ledger.NewID().String())
-	// These fail only on a writer that has no connection to stall.
-	connection := http.NewResponseController(w)
 	_ = connection.SetWriteDeadline(time.Now().Add(writeLimit))
-	if r.ContentLength != 0 {
-		_ = connection.SetReadDeadline(time.Now().Add(readLimit))
-	}
 	g.rest.ServeHTTP(w, r)
 }
 

@@ -74,5 +74,8 @@ func (g *Gateway) newServer(handler http.Handler) *http.Server {
 		IdleTimeout:       2 * time.Minute,
 		HTTP2:             &http.HTTP2Config{WriteByteTimeout: time.Minute},
 		ErrorLog:          slog.NewLogLogger(g.logger.Handler(), slog.LevelWarn),
+
+		// The server's own answer to "OPTIONS *" waits for a body with no deadline.
+		DisableGeneralOptionsHandler: true,
 	}
 }
