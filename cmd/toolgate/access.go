@@ -162,6 +162,7 @@ func (a *app) loginLinkCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		a.noteBareShell(db.config)
 		return a.print("%s", console.LoginLink(base, token))
 	}))
 	cmd.Flags().StringVar(&orgName, "org", "", "the `NAME` of the member's organization (default: sign in as the operator)")

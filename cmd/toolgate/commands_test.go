@@ -57,6 +57,8 @@ func TestMistakesSayWhatToChange(t *testing.T) {
 		{"serve", "ANTHROPIC_API_KEY"},
 		{"check", "toolgate serve --demo"},
 		{"serve --listen nowhere", "a host and a port"},
+		{"--demo", "toolgate serve --demo"},
+		{"demo", "toolgate serve --demo"},
 		{"org lst", `Did you mean "list"?`},
 		{"org credit acme", "USD is missing"},
 		{"org credit nobody 5", "toolgate org create"},

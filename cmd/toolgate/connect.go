@@ -66,6 +66,7 @@ func (a *app) connectTo(name, agent string, preferred []string, write func(conne
 		// No organization is named "*", so it gets only the MCP servers that are open to all.
 		settings := connect.New(url, model, tools.List(cmp.Or(org, "*")))
 		snippet := write(settings)
+		a.noteBareShell(cfg)
 		a.say("Put this in %s:", snippet.File)
 		if err := a.print("%s", strings.TrimSuffix(snippet.Text, "\n")); err != nil {
 			return err

@@ -65,8 +65,8 @@ func group(name, short string, commands ...*cobra.Command) *cobra.Command {
 		if len(args) == 0 {
 			return cmd.Help()
 		}
-		return fmt.Errorf("unknown command %q.%s The commands of %s are %s",
-			args[0], suggest.Hint(args[0], names), cmd.CommandPath(), strings.Join(names, ", "))
+		return fmt.Errorf("unknown command %q.%s The commands of %s are %s%s",
+			args[0], suggest.Hint(args[0], names), cmd.CommandPath(), strings.Join(names, ", "), examples(cmd))
 	}
 	cmd.AddCommand(commands...)
 	return cmd
@@ -91,7 +91,14 @@ func command(use, short string, run func(ctx context.Context, args []string) err
 }
 
 func misuse(cmd *cobra.Command, format string, args ...any) error {
-	return fmt.Errorf("%s\nUsage: %s\nSee: %s --help", fmt.Sprintf(format, args...), cmd.UseLine(), cmd.CommandPath())
+	return fmt.Errorf("%s\nUsage: %s\nSee: %s --help%s", fmt.Sprintf(format, args...), cmd.UseLine(), cmd.CommandPath(), examples(cmd))
+}
+
+func examples(cmd *cobra.Command) string {
+	if cmd.Example == "" {
+		return ""
+	}
+	return "\nFor example:\n" + cmd.Example
 }
 
 func (a *app) say(format string, args ...any) { fmt.Fprintf(a.stderr, format+"\n", args...) }
@@ -110,6 +117,13 @@ func (a *app) table(rows [][]string) error {
 }
 
 func (a *app) load() (*config.Config, error) { return config.Load(a.configFile, a.getenv) }
+
+// noteBareShell is for a command that describes a gateway, run where none could start.
+func (a *app) noteBareShell(cfg *config.Config) {
+	if cfg.File == "" && len(cfg.Providers) == 0 {
+		a.say("note: no configuration file or provider was found here. If the gateway has a file, or is a demo, which prints its own, add --config FILE.")
+	}
+}
 
 func (a *app) warn(cfg *config.Config) {
 	for _, warning := range cfg.Warnings {

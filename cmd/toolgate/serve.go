@@ -65,7 +65,7 @@ func (a *app) needProvider(cfg *config.Config) error {
 		a.say("warning: %s lists no providers, so no model is served. Add one there, or try: toolgate serve --demo", cfg.File)
 	default:
 		return fmt.Errorf("no model provider is set up. There is no %s here, and none of these variables holds a provider's key or address:\n  %s\n"+
-			"Set one of them, or try toolgate with no key and no network:\n  toolgate serve --demo",
+			"Export one of them (a .env file is not read), or try toolgate with no key and no network:\n  toolgate serve --demo",
 			config.DefaultFile, strings.Join(config.ProviderVariables(), "\n  "))
 	}
 	return nil

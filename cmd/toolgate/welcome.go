@@ -39,7 +39,13 @@ func (a *app) welcome(ctx context.Context, cfg *config.Config, g *gateway.Gatewa
 		return a.firstStart(ctx, g, url, ledger.NewOrg{Name: "default"},
 			`Made the organization "default" and its first key. The key is shown only this once.`)
 	}
-	a.say("There is no organization yet. To make one and its key:\n  toolgate org create NAME\n  toolgate key create --org NAME")
+	// Without the same file, these commands would work on another database.
+	flag := ""
+	if cfg.File != config.DefaultFile {
+		flag = " --config " + connect.ShellQuote(cfg.File)
+	}
+	a.say("There is no organization yet. To make one, its key, and a link that signs in to the console:\n"+
+		"  toolgate org create default%[1]s\n  toolgate key create --org default%[1]s\n  toolgate login-link --url %[2]s%[1]s", flag, connect.ShellQuote(url))
 	return nil
 }
 

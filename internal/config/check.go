@@ -153,10 +153,13 @@ var (
 )
 
 // key checks a secret that will travel in a header. It drops the quotes that
-// some environment files pass on as part of a value.
+// some environment files pass on as part of a value, and a scheme copied with it.
 func (c *checker) key(path string, key *string) {
 	if n := len(*key); n >= 2 && (*key)[0] == (*key)[n-1] && strings.ContainsAny((*key)[:1], `"'`) {
 		*key = strings.TrimSpace((*key)[1 : n-1])
+	}
+	if scheme, rest, ok := strings.Cut(*key, " "); ok && strings.EqualFold(scheme, "Bearer") {
+		*key = strings.TrimSpace(rest)
 	}
 	switch {
 	case bareVariable.MatchString(*key):

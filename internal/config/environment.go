@@ -3,6 +3,7 @@ package config
 import (
 	"cmp"
 	"net"
+	"os"
 	"strings"
 )
 
@@ -24,6 +25,11 @@ func fromEnvironment(getenv func(string) string) (*Config, error) {
 	value := func(name string) string { return strings.TrimSpace(getenv(name)) }
 	c := defaults()
 	c.Providers = map[string]*Provider{}
+	for _, name := range []string{"toolgate.yml", DefaultFile + ".txt"} {
+		if _, err := os.Stat(name); err == nil {
+			c.warnf(name, "is not read: rename it to %s, or name it with --config", DefaultFile)
+		}
+	}
 	for _, known := range knownProviders {
 		for _, variable := range known.keyVars {
 			switch key := value(variable); {
@@ -33,6 +39,21 @@ func fromEnvironment(getenv func(string) string) (*Config, error) {
 			case key != "" && c.Providers[known.name] == nil:
 				c.Providers[known.name] = &Provider{APIKey: key}
 			}
+		}
+	}
+	// The makers' SDKs send a key to these addresses, so it may be another service's key.
+	for _, sdk := range [][3]string{{"anthropic", "ANTHROPIC_BASE_URL", "/v1"}, {"openai", "OPENAI_BASE_URL", ""}} {
+		provider, variable, version := c.Providers[sdk[0]], sdk[1], sdk[2]
+		switch address := value(variable); {
+		case provider == nil || address == "":
+		case isOwnAddress(address), sdk[0] == "anthropic" && strings.HasPrefix(value("ANTHROPIC_AUTH_TOKEN"), ownKeyPrefix):
+			c.warnf(variable, "ignored, because it points a client at toolgate itself")
+		default:
+			base, err := providerURL(address + version)
+			if err != nil {
+				return nil, c.Errorf(variable, "%v", err)
+			}
+			provider.BaseURL = base
 		}
 	}
 	if host := value("OLLAMA_HOST"); host != "" {
@@ -47,6 +68,10 @@ func fromEnvironment(getenv func(string) string) (*Config, error) {
 		c.Vendors.SearXNG = &Vendor{BaseURL: address}
 	}
 	return finish(c, getenv)
+}
+
+func isOwnAddress(address string) bool {
+	return strings.Replace(origin(address), "localhost", "127.0.0.1", 1) == "http://"+DefaultListen
 }
 
 // ollamaURL reads an address as Ollama reads OLLAMA_HOST: without a scheme it

@@ -92,7 +92,7 @@ func ClaudeShell(s Settings) string {
 	var text strings.Builder
 	text.WriteString("export ANTHROPIC_AUTH_TOKEN=\"$TM_API_KEY\"\n")
 	for _, name := range slices.Sorted(maps.Keys(variables)) {
-		fmt.Fprintf(&text, "export %s=%s\n", name, shellQuote(variables[name]))
+		fmt.Fprintf(&text, "export %s=%s\n", name, ShellQuote(variables[name]))
 	}
 	return text.String()
 }
@@ -157,7 +157,7 @@ func Curl(s Settings, key string) string {
 	}
 	body := fmt.Sprintf(`{"model": %s, "messages": [{"role": "user", "content": %q}]%s}`, quote(s.Model), question, tools)
 	return fmt.Sprintf(`curl %s -H "Authorization: Bearer %s" -H "Content-Type: application/json" -d %s`,
-		shellQuote(s.URL+"/v1/chat/completions"), cmp.Or(key, "$TM_API_KEY"), shellQuote(body))
+		ShellQuote(s.URL+"/v1/chat/completions"), cmp.Or(key, "$TM_API_KEY"), ShellQuote(body))
 }
 
 // quote writes a string as both JSON and TOML read it.
@@ -166,7 +166,8 @@ func quote(s string) string {
 	return string(text)
 }
 
-func shellQuote(s string) string {
+// ShellQuote makes s one word for a POSIX shell.
+func ShellQuote(s string) string {
 	if s != "" && strings.Trim(strings.ToLower(s), "abcdefghijklmnopqrstuvwxyz0123456789:/._-") == "" {
 		return s
 	}
