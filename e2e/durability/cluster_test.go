@@ -17,6 +17,7 @@ import (
 	"testing"
 
 	gt "github.com/toolgate/toolgate/internal/gatewaytest"
+	"github.com/toolgate/toolgate/internal/store/storetest"
 )
 
 const databasePassword = "password-of-the-database"
@@ -102,6 +103,35 @@ func TestPostgresIsDown(t *testing.T) {
 	if log := p.Log.String(); !strings.Contains(log, "the ledger cannot write") || strings.Contains(log, databasePassword) {
 		t.Error("the log must report the outage, without the database's password")
 	}
+}
+
+func TestADumpWithoutTheRequestLogServes(t *testing.T) {
+	t.Parallel()
+	c := startCluster(t)
+	options := c.options()
+	p := gt.StartProcess(t, options)
+	p.Model.Handle(searchOnce)
+	answer := p.Send(search).OK()
+	gt.Eventually(t, "the request to be logged", func() bool { return len(transcript(t, p.Gateway, options.Database, answer).Answer) > 0 })
+	must(t, c.run("pg_dump", "--format=custom", "--file=toolgate.dump",
+		"--exclude-table-data=log_blocks", "--exclude-table-data=log_requests", options.Database))
+	must(t, c.run("createdb", "--maintenance-db="+options.Database, "restored"))
+	options.Database, options.Org = strings.Replace(options.Database, "/postgres?", "/restored?", 1), gt.Org{Name: "new"}
+	must(t, c.run("pg_restore", "--dbname="+options.Database, "toolgate.dump"))
+
+	restored := gt.StartProcess(t, options)
+	restored.Org = p.Org
+	checkBilled(t, restored.Gateway, []*gt.Response{answer})
+	if len(transcript(t, restored.Gateway, options.Database, answer).Turns) > 0 {
+		t.Error("the dump had the request's turns")
+	}
+	db := storetest.Open(t, options.Database)
+	gt.Eventually(t, "the empty log to count as empty", func() bool {
+		var size int64
+		return db.Row(t.Context(), `SELECT total FROM log_size`).Scan(&size) == nil && size == 0
+	})
+	restored.WithKey(p.Key).Ask(search)
+	verify(t, restored)
 }
 
 func TestPostgresRestartsUnderTwoBusyNodes(t *testing.T) {

@@ -209,7 +209,7 @@ func TestMixedRequestsWithFaultsLeaveNothingBehind(t *testing.T) {
 			})
 		}
 		workers.Wait()
-		r.checkBackTo(baseline, 4)
+		r.checkBackTo(baseline, 5)
 
 		recorded := entries(t, r.Gateway)
 		for id, cost := range told {

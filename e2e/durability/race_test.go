@@ -4,6 +4,8 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	gt "github.com/toolgate/toolgate/internal/gatewaytest"
 	"github.com/toolgate/toolgate/internal/money"
@@ -111,6 +113,24 @@ func TestATurnThatCostsMoreThanItsHoldIsRecordedInFull(t *testing.T) {
 		}
 		wantStatus(t, gw.Send(gt.Request{}), http.StatusTooManyRequests, "insufficient_quota")
 		gw.Turns(1)
+	})
+}
+
+func TestACapStartsAfreshAtTheTurnOfTheUTCMonth(t *testing.T) {
+	t.Parallel()
+	synctest.Test(t, func(t *testing.T) {
+		time.Sleep(time.Until(time.Date(2000, time.January, 31, 23, 59, 58, 0, time.UTC)))
+		gw := gt.Start(t, gt.Options{InMemory: true, Org: gt.Org{MonthlyCap: "0.007"}, Config: freeModel})
+		gw.Model.Handle(searchOnce)
+		for range 2 {
+			gw.Ask(search)
+			time.Sleep(time.Second)
+			wantStatus(t, gw.Send(search), http.StatusTooManyRequests, "monthly spend cap")
+			time.Sleep(time.Second)
+		}
+		if usage := gw.Usage(); usage.Get("month_spend_usd").Num != 0.007 || usage.Get("balance_usd").Num != 9.986 {
+			t.Errorf("after one search in each month, the usage is %.120s", usage)
+		}
 	})
 }
 

@@ -36,6 +36,11 @@ func (l *Log) SetEnabled(ctx context.Context, accountID int64, on bool) error {
 }
 
 func (l *Log) keepSweeping(ctx context.Context) {
+	// A backup that left the records out still has their total size.
+	l.report(ctx, l.exclusively(ctx, func(tx store.Tx) error {
+		_, err := tx.Exec(ctx, `UPDATE log_size SET total = 0 WHERE total > 0 AND NOT EXISTS (SELECT 1 FROM log_blocks)`)
+		return err
+	}))
 	for {
 		l.report(ctx, l.sweep(ctx))
 		select {
