@@ -206,7 +206,10 @@ func TestNoFile(t *testing.T) {
 		SearXNG: &config.Vendor{BaseURL: "http://localhost:8888"},
 	})
 	equal(t, "database", cfg.Database, filepath.Join(data, "toolgate", "toolgate.db"))
-	equal(t, "warnings", cfg.Warnings, []string{"ANTHROPIC_API_KEY: ignored, because it holds a toolgate key and not the provider's"})
+	equal(t, "warnings", cfg.Warnings, []string{
+		"ANTHROPIC_API_KEY: ignored, because it holds a toolgate key and not the provider's",
+		"OPENAI_BASE_URL: ignored, because it points a client at toolgate itself",
+	})
 
 	for host, want := range map[string]string{
 		"0.0.0.0": "http://127.0.0.1:11434/v1", ":9": "http://127.0.0.1:9/v1", "gpu.example.com": "http://gpu.example.com:11434/v1",
