@@ -1,0 +1,2 @@
+// Package install follows docs/install.md, and uses what it installed.
+package install
