@@ -77,30 +77,40 @@ func (x *exchange) close() {
 		RequestID: x.id, Surface: string(x.tab.Surface), Model: x.tab.Model, Provider: x.session.Provider,
 		Status: string(ledger.OK), HTTPStatus: x.status, Usage: usage, Cost: bill.Cost,
 	}
-	var room [10]slog.Attr
-	level, attrs := slog.LevelInfo, append(room[:0], slog.String("request_id", x.id), slog.Int("status", x.status),
-		slog.Int64("duration_ms", time.Since(x.started).Milliseconds()))
-	if _, known := endpoints[x.path]; known {
-		attrs = append(attrs, slog.String("endpoint", x.path))
+	if x.err != nil {
+		outcome.Status = string(ledger.Failed)
 	}
+	x.span.End(outcome)
+
+	level, now := slog.LevelInfo, time.Now()
+	if x.err != nil && x.err.Status >= http.StatusInternalServerError {
+		level = slog.LevelWarn
+	}
+	if !x.Logger.Enabled(x.ctx, level) {
+		return
+	}
+	// The logger's own methods would walk the stack for a source line that is never printed.
+	line := slog.NewRecord(now, level, "request", 0)
+	var room [10]slog.Attr
+	attrs := append(room[:0], slog.String("request_id", x.id), slog.Int("status", x.status), slog.Int64("duration_ms", now.Sub(x.started).Milliseconds()))
 	if caller := x.tab.Caller; caller != nil {
 		attrs = append(attrs, slog.String("account", caller.Account.Name))
+	}
+	if _, known := endpoints[x.path]; known {
+		attrs = append(attrs, slog.String("endpoint", x.path))
 	}
 	if x.tab.Model != "" {
 		attrs = append(attrs, slog.String("model", x.tab.Model), slog.String("provider", x.session.Provider), slog.String("cost", bill.Cost.String()))
 	}
 	if x.err != nil {
-		outcome.Status, attrs = string(ledger.Failed), append(attrs, slog.String("code", x.err.Code))
-		if x.err.Status >= http.StatusInternalServerError {
-			level = slog.LevelWarn
-		}
-		// Any other message may be a provider's, and quote the request.
-		if x.err.Code == llm.CodeGateway {
-			attrs = append(attrs, slog.String("error", errors.Join(errors.New(x.err.Message), x.err.Cause).Error()))
-		}
+		attrs = append(attrs, slog.String("code", x.err.Code))
 	}
-	x.span.End(outcome)
-	x.Logger.LogAttrs(x.ctx, level, "request", attrs...)
+	// Any other message may be a provider's, and quote the request.
+	if x.err != nil && x.err.Code == llm.CodeGateway {
+		attrs = append(attrs, slog.String("error", errors.Join(errors.New(x.err.Message), x.err.Cause).Error()))
+	}
+	line.AddAttrs(attrs...)
+	_ = x.Logger.Handler().Handle(x.ctx, line)
 }
 
 // readBody reads the request's body. Memory grows with what has arrived, not with what was announced.

@@ -10,44 +10,51 @@ import (
 const paddingKey = `"obfuscation":`
 
 // pattern is what the chunks of a stream have in common. Nearly all differ from
-// the one before only in a string of text, and one that matches needs no parsing.
+// the one before only in one string, and one that matches needs no parsing.
 type pattern struct {
-	before, after string // the text
+	before, after string // that string
 	padded        bool
 }
 
-// learn takes the pattern of a chunk that holds nothing but a delta with one string in it.
-func (p *pattern) learn(data string, delta rawjson.Value) {
-	*p = pattern{}
-	var text rawjson.Value
-	for name, v := range delta.Members() {
-		switch {
-		case name == "role" || v.IsEmpty():
-		case text != "":
-			return
-		default:
-			text = v
-		}
+// newPattern gives the pattern of a chunk around text, or the zero pattern, which matches nothing.
+func newPattern(chunk string, text rawjson.Value) (p pattern) {
+	if !text.IsString() || strings.Count(chunk, string(text)) != 1 {
+		return p
 	}
-	if !text.IsString() || strings.Count(data, string(text)) != 1 {
-		return
-	}
-	p.before, p.after, _ = strings.Cut(strings.Clone(data), string(text))
+	p.before, p.after, _ = strings.Cut(strings.Clone(chunk), string(text))
 	if at := strings.Index(p.after, paddingKey); at >= 0 {
 		p.after, p.padded = p.after[:at+len(paddingKey)], true
 	}
+	return p
 }
 
-// match gives the text of a chunk that fits the pattern.
-func (p *pattern) match(data string) (rawjson.Text, bool) {
-	rest, ok := strings.CutPrefix(data, p.before)
+// soleMember gives a delta's value, if it has just one besides its role.
+func soleMember(delta rawjson.Value) (sole rawjson.Value) {
+	for name, v := range delta.Members() {
+		switch {
+		case name == "role" || v.IsEmpty():
+		case sole != "":
+			return ""
+		default:
+			sole = v
+		}
+	}
+	return sole
+}
+
+// match gives the string of a chunk that fits the pattern, and its padding to the chunk's end.
+func (p *pattern) match(chunk string) (text rawjson.Value, padding string, ok bool) {
+	rest, ok := strings.CutPrefix(chunk, p.before)
 	if !ok || p.before == "" {
-		return "", false
+		return "", "", false
 	}
-	text, rest := rawjson.Next(rest)
-	if rest, ok = strings.CutPrefix(rest, p.after); ok && p.padded {
-		_, rest = rawjson.Next(rest)
-		rest, ok = strings.CutPrefix(rest, "}")
+	text, rest = rawjson.Next(rest)
+	if padding, ok = strings.CutPrefix(rest, p.after); !ok || !text.IsString() {
+		return "", "", false
 	}
-	return text.Text(), ok && rest == "" && text.IsString()
+	if p.padded {
+		_, end := rawjson.Next(padding)
+		return text, padding, end == "}"
+	}
+	return text, "", padding == ""
 }

@@ -89,8 +89,8 @@ func (r *reader) Read(event sse.Event) (bool, *llm.Error) {
 	if event.Data == "" || event.Data == doneData {
 		return endOfStream(event, r.turn), nil
 	}
-	if text, ok := r.usual.match(event.Data); ok && r.turn.Open() != nil {
-		r.turn.Write(r.turn.Open().Kind, text)
+	if text, _, ok := r.usual.match(event.Data); ok && r.turn.Open() != nil {
+		r.turn.Write(r.turn.Open().Kind, text.Text())
 		return false, nil
 	}
 	chunk := rawjson.Value(event.Data)
@@ -104,7 +104,7 @@ func (r *reader) Read(event sse.Event) (bool, *llm.Error) {
 		return false, meter(chunk.Object(), r.turn)
 	}
 	if r.turn.Written > written {
-		r.usual.learn(event.Data, delta)
+		r.usual = newPattern(event.Data, soleMember(delta))
 	}
 	return false, nil
 }

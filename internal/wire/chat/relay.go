@@ -30,9 +30,8 @@ type relay struct {
 	view *wire.View
 	turn *llm.Turn
 
-	usual            pattern
-	renamed          string // the start of a usual chunk, as the client gets it
-	finished, called bool   // whether a chunk has given a finish reason, and one a call
+	theirs, ours     pattern // of a usual chunk, as it comes and as it goes
+	finished, called bool    // whether a chunk has given a finish reason, and one a call
 	held             []rawjson.Object
 }
 
@@ -43,9 +42,9 @@ func (r *relay) Read(event sse.Event) (bool, *llm.Error) {
 	if event.Data == "" || event.Data == doneData {
 		return endOfStream(event, r.turn), nil
 	}
-	if text, ok := r.usual.match(event.Data); ok && len(r.held) == 0 {
-		r.turn.Written += int64(len(text))
-		r.b.Raw(r.renamed).Raw(event.Data[len(r.usual.before):]).Raw("\n\n")
+	if text, padding, ok := r.theirs.match(event.Data); ok && len(r.held) == 0 {
+		r.turn.Written += int64(len(text.Text()))
+		r.b.Raw(r.ours.before).Raw(string(text)).Raw(r.ours.after).Raw(padding).Raw("\n\n")
 		return false, nil
 	}
 
@@ -74,7 +73,7 @@ func (r *relay) Read(event sse.Event) (bool, *llm.Error) {
 	r.called = r.called || !delta.Get("tool_calls").IsEmpty()
 	start := len(r.b.B)
 	wire.Rewrite(r.b, "", chunk)
-	r.learn(event.Data, delta, rawjson.View(r.b.B[start:]))
+	r.learn(event.Data, delta, strings.TrimSpace(rawjson.View(r.b.B[start:])))
 	return false, nil
 }
 
@@ -91,12 +90,14 @@ func outputSize(delta rawjson.Value) (size int) {
 	return size
 }
 
-// learn takes a chunk's pattern, if renaming changed it only before its text.
-func (r *relay) learn(data string, delta rawjson.Value, written string) {
-	r.usual.learn(data, delta)
-	start, same := strings.CutSuffix(written, data[len(r.usual.before):]+"\n\n")
-	if r.renamed = strings.Clone(start); !same || isNotable(data) {
-		r.usual = pattern{}
+func (r *relay) learn(chunk string, delta rawjson.Value, written string) {
+	text := soleMember(delta)
+	if text.IsArray() {
+		text = rawjson.Find(string(text), `"arguments"`)
+	}
+	r.theirs, r.ours = newPattern(chunk, text), newPattern(written, text)
+	if r.ours.before == "" || isNotable(chunk) {
+		r.theirs = pattern{}
 	}
 }
 
