@@ -27,6 +27,7 @@ func (a *app) serveCommand() *cobra.Command {
 				return fmt.Errorf("--listen: %w", err)
 			}
 		}
+		relaxCollector()
 		if demo {
 			return a.serveDemo(ctx, address)
 		}

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -45,10 +46,7 @@ func (x *exchange) serveModel() *llm.Error {
 		out.limitTime()
 	}
 
-	reply, err := l.Run(ctx, a.req)
-	if unsynced := x.tab.Sync(ctx); err == nil {
-		err = unsynced
-	}
+	reply, err := x.run(ctx, l, a.req)
 	l.Answer.Bill, _ = x.tab.Total()
 	if err != nil {
 		err.Retryable = err.Retryable && !x.tab.PaidForCall()
@@ -60,6 +58,14 @@ func (x *exchange) serveModel() *llm.Error {
 		x.sendWhole(view, reply, &l.Answer)
 	}
 	return nil
+}
+
+// run runs the loop, and returns once its charges are on disk.
+func (x *exchange) run(ctx context.Context, l *loop.Loop, req *llm.Request) (*provider.Reply, *llm.Error) {
+	x.Ledger.Enter()
+	defer x.Ledger.Leave()
+	reply, err := l.Run(ctx, req)
+	return reply, cmp.Or(err, x.tab.Sync(ctx))
 }
 
 func (x *exchange) newView(a admitted) (*wire.View, *llm.Error) {

@@ -16,7 +16,6 @@ type DialFunc func(ctx context.Context, network, address string) (net.Conn, erro
 // variables name.
 func NewTransport(dial DialFunc) *http.Transport {
 	transport := &http.Transport{
-		DialContext:         dial,
 		ForceAttemptHTTP2:   true,
 		TLSHandshakeTimeout: 10 * time.Second,
 		MaxIdleConnsPerHost: 4096,
@@ -28,8 +27,14 @@ func NewTransport(dial DialFunc) *http.Transport {
 		HTTP2: &http.HTTP2Config{SendPingTimeout: 30 * time.Second},
 	}
 	if dial == nil {
-		transport.DialContext = (&net.Dialer{Timeout: 10 * time.Second}).DialContext
-		transport.Proxy = http.ProxyFromEnvironment
+		dial, transport.Proxy = (&net.Dialer{Timeout: 10 * time.Second}).DialContext, http.ProxyFromEnvironment
+	}
+	transport.DialContext = func(ctx context.Context, network, address string) (net.Conn, error) {
+		conn, err := dial(ctx, network, address)
+		if err != nil {
+			return nil, err
+		}
+		return bulkConn{conn}, nil
 	}
 	return transport
 }

@@ -55,11 +55,12 @@ type Ledger struct {
 	timing timing
 	node   int64
 
-	down     atomic.Pointer[error] // why nothing can be written, if so
-	expected atomic.Int64          // waiters for which the next batch is worth holding back
-	wake     chan struct{}
-	stop     chan struct{}
-	stopped  chan struct{}
+	down           atomic.Pointer[error] // why nothing can be written, if so
+	expected       atomic.Int64          // waiters for which the next batch is worth holding back
+	requests, peak atomic.Int64          // requests now, and the most since the last batch
+	wake           chan struct{}
+	stop           chan struct{}
+	stopped        chan struct{}
 
 	mu      sync.Mutex
 	purses  map[int64]*purse

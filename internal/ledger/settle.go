@@ -76,6 +76,17 @@ func (l *Ledger) openBatch() *batch {
 	return b
 }
 
+// Enter says that a request has begun which will wait for a receipt, and Leave
+// that it has done so. Knowing how many there are lets them share a sync.
+func (l *Ledger) Enter() {
+	if n := l.requests.Add(1); n > l.peak.Load() {
+		l.peak.Store(n)
+	}
+}
+
+// Leave undoes [Ledger.Enter].
+func (l *Ledger) Leave() { l.requests.Add(-1) }
+
 // Wait returns nil once the entry, and every one that this ledger settled before
 // it, is synced to disk. If that takes more than five seconds it fails with
 // store.ErrUnavailable, and the entry is still written when it can be.

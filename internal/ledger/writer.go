@@ -12,7 +12,7 @@ const (
 	lazyDelay = 10 * time.Millisecond
 
 	// A transaction costs as much as dozens of entries. Once this many requests
-	// wait at a time, the next batch gets a moment to gather as many.
+	// are served at a time, the next batch gets a moment to gather as many.
 	crowd     = 4
 	gatherFor = 3 * time.Millisecond
 
@@ -180,11 +180,8 @@ func (w *writer) commit(r *round) error {
 		w.apply(s)
 	}
 	if b := r.batch; b != nil {
-		var waiters int64
-		for _, b := range w.batches {
-			waiters += b.waiters.Load()
-		}
-		if w.expected.Store(waiters); waiters >= crowd {
+		together := max(w.peak.Swap(0), b.waiters.Load())
+		if w.expected.Store(together); together >= crowd {
 			w.gatherUntil = time.Now().Add(gatherFor)
 		}
 		w.batches = w.batches[:copy(w.batches, w.batches[1:])]
