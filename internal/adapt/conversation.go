@@ -25,6 +25,9 @@ const (
 // editParts shows each part to decide, which may change it. Only messages
 // that are touched are copied, and those left with nothing to say go.
 func (f *fitter) editParts(decide func(*llm.Message, *llm.Part) edit) {
+	if len(f.Messages) == 0 {
+		return
+	}
 	var messages []llm.Message
 	var p llm.Part
 	for i := range f.Messages {

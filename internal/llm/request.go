@@ -166,15 +166,15 @@ func (c Choice) Names(t *Tool) bool {
 
 // RemoveTools takes out the tools that remove picks. If tool_choice forced one of them, instead replaces it.
 func (r *Request) RemoveTools(remove func(*Tool) bool, instead func() Choice) {
-	r.Tools = slices.DeleteFunc(r.Tools, func(t Tool) bool {
-		if !remove(&t) {
-			return false
-		}
-		if r.Retooled = true; r.Choice.Names(&t) {
+	kept := r.Tools[:0]
+	for i := range r.Tools {
+		if t := &r.Tools[i]; !remove(t) {
+			kept = append(kept, *t)
+		} else if r.Retooled = true; r.Choice.Names(t) {
 			r.Choice = instead()
 		}
-		return true
-	})
+	}
+	r.Tools = kept
 }
 
 // Path names a tool in x-tm-dropped-params.

@@ -2,12 +2,10 @@ package provider
 
 import (
 	"context"
-	"errors"
 	"io"
 	"net/http"
 	"net/http/httptrace"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"github.com/toolgate/toolgate/internal/ledger"
@@ -37,26 +35,9 @@ type exchange struct {
 	silence *time.Timer
 	entry   *ledger.Entry
 
-	body  outgoing
 	reply io.ReadCloser
 	read  int64
 	kept  []byte // of the reply, for the request log
-}
-
-// outgoing is a request's body, which can be let go of while its reply is still streaming.
-type outgoing struct {
-	reader strings.Reader
-	text   atomic.Pointer[string]
-	sent   atomic.Bool
-}
-
-// again gives the body afresh, for a connection that closed before taking any of it.
-func (o *outgoing) again() (io.ReadCloser, error) {
-	text := o.text.Load()
-	if text == nil {
-		return nil, errors.New("the request has been answered")
-	}
-	return io.NopCloser(strings.NewReader(*text)), nil
 }
 
 func (s *Session) newExchange(ctx context.Context, c *call, entry *ledger.Entry) *exchange {
@@ -72,22 +53,18 @@ func (x *exchange) close() {
 		x.reply.Close()
 	}
 	x.cancel(nil)
+	x.body.release()
 	x.Tab.Keep(x.entry, requestlog.Response, x.kept)
 }
 
 // send posts the call's body to path, and waits for the reply's headers.
 func (x *exchange) send(path string, native bool) (*http.Response, *llm.Error) {
-	ctx := httptrace.WithClientTrace(x.ctx, &httptrace.ClientTrace{
-		WroteRequest: func(info httptrace.WroteRequestInfo) { x.body.sent.Store(info.Err == nil) },
-	})
-	text := x.call.body
-	x.body.text.Store(&text)
-	x.body.reader.Reset(text)
+	ctx := httptrace.WithClientTrace(x.ctx, &httptrace.ClientTrace{WroteRequest: x.body.wrote})
 	req, err := http.NewRequestWithContext(ctx, http.MethodPost, x.route.Provider.BaseURL+path, nil)
 	if err != nil {
 		return nil, x.unreachable(err)
 	}
-	req.Body, req.GetBody, req.ContentLength = io.NopCloser(&x.body.reader), x.body.again, int64(len(text))
+	req.Body, req.GetBody, req.ContentLength = io.NopCloser(&x.body.reader), x.body.again, x.body.reader.Size()
 	x.setHeaders(req.Header, native)
 
 	resp, err := x.Transport.RoundTrip(req) //nolint:bodyclose // closed with the exchange
@@ -114,22 +91,13 @@ func (x *exchange) setHeaders(out http.Header, native bool) {
 	}
 }
 
-// forgetBody frees the request, once its reply has begun to reach the client.
-func (x *exchange) forgetBody() {
-	x.call.body = ""
-	x.body.text.Store(nil)
-	if x.body.sent.Load() {
-		x.body.reader.Reset("")
-	}
-}
-
 // Read reads the reply, within the limits on its silence and its size.
 func (x *exchange) Read(p []byte) (int, error) {
 	n, err := x.reply.Read(p)
 	if x.read += int64(n); x.read > maxStream {
 		return 0, errTooLarge
 	}
-	if n > 0 && err == nil {
+	if n > 0 {
 		x.silence.Reset(x.Silence)
 		x.Receiver.Heard()
 	}

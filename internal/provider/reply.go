@@ -39,8 +39,9 @@ func (x *exchange) run(req *llm.Request, reply *Reply) outcome {
 	case streamed && relayed:
 		reply.Relay = x.Receiver.Relay(&reply.Turn)
 		err = x.readEvents(reply.Relay.Read, &reply.Turn, func() {
-			if x.Receiver.Flush(); x.call.body != "" && x.Receiver.Committed() {
-				x.forgetBody()
+			if x.Receiver.Flush(); x.body.buffer != nil && x.Receiver.Committed() {
+				// No other route will be tried, and a long stream should not keep a large request alive.
+				x.body.release()
 				*req = llm.Request{Protocol: req.Protocol, Model: req.Model, Stream: true, WantsUsage: req.WantsUsage}
 			}
 		})

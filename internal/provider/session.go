@@ -134,9 +134,13 @@ type call struct {
 	route    *catalog.Route
 	protocol llm.Protocol
 	codec    wire.Codec
-	body     string
+	body     body
 	beta     string
 	dropped  llm.Drops
+}
+
+func newCall(route *catalog.Route, protocol llm.Protocol) *call {
+	return &call{route: route, protocol: protocol, codec: Codec(protocol), body: body{buffer: bodyBuffers.Get().(*rawjson.Buffer)}}
 }
 
 // prepare encodes the request for a route, or says why that route cannot have it.
@@ -154,11 +158,11 @@ func (s *Session) prepare(req *llm.Request, route *catalog.Route) (*call, *llm.E
 }
 
 func (s *Session) encode(req *llm.Request, route *catalog.Route) (*call, *llm.Error) {
-	c := &call{route: route, protocol: s.spoken}
+	protocol := s.spoken
 	if !s.pinned {
-		c.protocol = ProtocolFor(req, route)
+		protocol = ProtocolFor(req, route)
 	}
-	c.codec = Codec(c.protocol)
+	c := newCall(route, protocol)
 	autoCache := strings.TrimSpace(s.Header.Get("X-Tm-Auto-Cache"))
 	mark := strings.EqualFold(autoCache, "true") || req.Looping && !strings.EqualFold(autoCache, "false")
 	if req.Messages == nil && (c.protocol != req.Protocol || mark || req.Choice.Forces() || !c.codec.CanSkipConversation(req, &route.Quirks)) {
@@ -170,8 +174,8 @@ func (s *Session) encode(req *llm.Request, route *catalog.Route) (*call, *llm.Er
 	if err != nil {
 		return nil, err
 	}
-	target := wire.Target{Provider: route.Provider.Name, Model: route.Model, Quirks: &route.Quirks, Dropped: dropped}
-	c.body = c.codec.Encode(fitted, &target)
+	target := wire.Target{Provider: route.Provider.Name, Model: route.Model, Quirks: &route.Quirks, Buffer: c.body.buffer, Dropped: dropped}
+	c.body.set(c.codec.Encode(fitted, &target))
 	c.dropped, c.beta = target.Dropped, target.Beta
 	return c, nil
 }

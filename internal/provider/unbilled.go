@@ -19,24 +19,26 @@ func (s *Session) CountTokens(ctx context.Context, req *llm.Request) (rawjson.Va
 		return "", err
 	}
 	s.Provider, s.Dropped = c.route.Provider.Name, c.dropped
+	estimate := llm.PromptTokens(c.body.String())
 	if c.protocol == llm.Messages {
 		count, err := s.post(ctx, c, c.codec.Path()+"/count_tokens")
 		if err == nil || err.Status != http.StatusNotFound && err.Status != http.StatusMethodNotAllowed {
 			return count, err
 		}
 	}
-	return `{"input_tokens":` + rawjson.Number(llm.PromptTokens(c.body)) + `}`, nil
+	return `{"input_tokens":` + rawjson.Number(estimate) + `}`, nil
 }
 
 // CreateConversation makes a stored conversation at a Responses provider, and
 // records that it is the caller's.
-func (s *Session) CreateConversation(ctx context.Context, at *catalog.Provider, body string) (rawjson.Value, *llm.Error) {
+func (s *Session) CreateConversation(ctx context.Context, at *catalog.Provider, request string) (rawjson.Value, *llm.Error) {
 	s.Provider = at.Name
 	ctx, attempt, err := s.Tab.Open(ctx, ledger.Entry{RequestID: s.Tab.ID, Provider: at.Name, Model: s.Tab.Model}, ledger.Want{})
 	if err != nil {
 		return "", err
 	}
-	c := &call{route: &catalog.Route{Provider: at}, protocol: llm.Responses, codec: Codec(llm.Responses), body: body}
+	c := newCall(&catalog.Route{Provider: at}, llm.Responses)
+	c.body.set(request)
 	conversation, err := s.post(ctx, c, "/conversations")
 	if id := conversation.Get("id").Str(); id != "" {
 		attempt.Objects = []string{id}

@@ -150,29 +150,13 @@ func Start(req *llm.Request, protocol llm.Protocol, target *Target) rawjson.Obje
 }
 
 // Finish writes the fields. If they are still the client's, so are the bytes.
-func Finish(req *llm.Request, protocol llm.Protocol, fields rawjson.Object) string {
+func Finish(req *llm.Request, protocol llm.Protocol, fields rawjson.Object, b *rawjson.Buffer) string {
 	same := func(a, b rawjson.Member) bool { return a.Name == b.Name && a.Value == b.Value }
 	if req.Protocol == protocol && slices.EqualFunc(fields, req.Fields, same) {
 		return req.Body
 	}
-	size := len(req.Body) + 256
-	if req.Looping || req.Protocol != protocol {
-		size += len(req.Body)/16 + 2048 + laterSize(req.Later)
-	}
-	return string(rawjson.NewBuffer(size).Object(fields).Value())
-}
-
-func laterSize(messages []llm.Message) (size int) {
-	for i := range messages {
-		for j := range messages[i].Parts {
-			p := &messages[i].Parts[j]
-			size += len(p.Text) + len(p.Raw) + len(p.Args) + 128
-			for _, content := range p.More().Content {
-				size += len(content.Text)
-			}
-		}
-	}
-	return size
+	b.B = slices.Grow(b.B, len(req.Body)+len(req.Body)/16+512)
+	return string(b.Object(fields).Value())
 }
 
 // Intact reports whether the conversation can go to protocol as the client wrote it.

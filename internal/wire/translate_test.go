@@ -38,7 +38,7 @@ func encode(req *llm.Request, route adapt.Route) (string, llm.Drops, *llm.Error)
 	if err != nil {
 		return "", nil, err
 	}
-	target := wire.Target{Provider: "test", Model: req.Model, Quirks: route.Quirks, Dropped: dropped}
+	target := wire.Target{Provider: "test", Model: req.Model, Quirks: route.Quirks, Buffer: &rawjson.Buffer{}, Dropped: dropped}
 	body := provider.Codec(route.Protocol).Encode(fitted, &target)
 	return body, target.Dropped, nil
 }

@@ -58,6 +58,7 @@ type Target struct {
 	Provider string
 	Model    string
 	Quirks   *llm.Quirks
+	Buffer   *rawjson.Buffer // empty, for the body to be written in
 
 	Dropped llm.Drops
 	Beta    string // an anthropic-beta that the body needs

@@ -48,7 +48,7 @@ func (Codec) Encode(req *llm.Request, target *wire.Target) string {
 	if req.Stream {
 		fields.Set("stream_options", fields.Get("stream_options").With("include_usage", "true"))
 	}
-	return wire.Finish(req, llm.Chat, fields)
+	return wire.Finish(req, llm.Chat, fields, target.Buffer)
 }
 
 // setLimit writes the output limit under the name that the route reads, or else the client's.

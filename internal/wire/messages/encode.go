@@ -46,7 +46,7 @@ func (Codec) Encode(req *llm.Request, target *wire.Target) string {
 		translateSettings(&fields, req, target)
 	}
 	setThinking(&fields, req, target)
-	return wire.Finish(req, llm.Messages, fields)
+	return wire.Finish(req, llm.Messages, fields, target.Buffer)
 }
 
 func setConversation(fields *rawjson.Object, messages []llm.Message) {

@@ -54,7 +54,7 @@ func (Codec) Encode(req *llm.Request, target *wire.Target) string {
 			fields.Set("include", wire.List(append(fields.Get("include").AppendElements(nil), `"`+encryptedReasoning+`"`)))
 		}
 	}
-	return wire.Finish(req, llm.Responses, fields)
+	return wire.Finish(req, llm.Responses, fields, target.Buffer)
 }
 
 func translateSettings(fields *rawjson.Object, req *llm.Request, target *wire.Target) {
