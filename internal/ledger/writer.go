@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"slices"
+	"runtime"
 	"time"
 
 	"github.com/toolgate/toolgate/internal/store"
@@ -46,6 +47,9 @@ func (w *writer) run() {
 		case <-w.stop:
 			timer.Stop()
 			return
+		}
+		if w.requests.Load() >= crowd {
+			runtime.Gosched() // lets the requests that are ready to run join this round
 		}
 		next, err := w.step()
 		if err != nil {
