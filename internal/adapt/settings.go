@@ -53,7 +53,7 @@ func (f *fitter) fitThinking() {
 		if f.Effort == "none" && !slices.Contains(taken, "none") {
 			f.leaveThinkingOn()
 		}
-		if f.Thinks && len(taken) == 0 && f.Protocol == llm.Messages {
+		if f.Thinks && (len(taken) == 0 || f.Effort == "") && f.Protocol == llm.Messages {
 			f.dropped.Add("thinking")
 		}
 		f.fitEffort(taken)
@@ -66,7 +66,7 @@ func (f *fitter) leaveThinkingOn() {
 	if len(f.quirks.Efforts) > 0 {
 		f.Effort = f.quirks.Efforts[0]
 	}
-	if f.Effort != "" || f.quirks.ReasoningField != "" {
+	if f.Effort != "" || f.quirks.ReasoningField != "" || f.quirks.Efforts == nil {
 		f.dropped.Add(f.ThinkingPath())
 	}
 }

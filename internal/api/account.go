@@ -3,14 +3,11 @@ package api
 import (
 	"errors"
 	"net/http"
-	"slices"
 	"strings"
 
-	"github.com/toolgate/toolgate/internal/catalog"
 	"github.com/toolgate/toolgate/internal/ledger"
 	"github.com/toolgate/toolgate/internal/llm"
 	"github.com/toolgate/toolgate/internal/meter"
-	"github.com/toolgate/toolgate/internal/rawjson"
 )
 
 type envelope[T any] struct {
@@ -64,42 +61,4 @@ func (x *exchange) serveKey() *llm.Error {
 		return meter.Explain(x.ctx, err)
 	}
 	return x.sendValue(envelope[*ledger.KeyInfo]{info})
-}
-
-// serveConversation makes a stored conversation. Only one made here can be used, and only by its maker.
-func (x *exchange) serveConversation() *llm.Error {
-	body, err := x.readBody()
-	if err != nil {
-		return err
-	}
-	if strings.TrimSpace(body) == "" {
-		body = "{}"
-	}
-	fields, parseErr := rawjson.Parse(body)
-	if parseErr != nil {
-		return llm.Invalid("", "The request body is not a valid JSON object: %v.", parseErr)
-	}
-	// Items could refer to what other accounts have stored.
-	if slices.ContainsFunc(fields, func(m rawjson.Member) bool { return m.Name != "metadata" && !m.Value.IsEmpty() }) {
-		return llm.Invalid("items", "A conversation starts empty, with at most its metadata. Send its first items as the input of a response.")
-	}
-	providers := x.Catalog.Providers()
-	at := slices.IndexFunc(providers, func(p *catalog.Provider) bool {
-		return p.Name == "openai" && slices.Contains(p.Protocols, llm.Responses)
-	})
-	if at < 0 {
-		at = slices.IndexFunc(providers, func(p *catalog.Provider) bool { return slices.Contains(p.Protocols, llm.Responses) })
-	}
-	if at < 0 {
-		return llm.Invalid("", "No provider of this gateway speaks Responses, so none can store a conversation.")
-	}
-	x.tab.Model, x.session.Receiver = "conversation", &output{x: x}
-	conversation, err := x.session.CreateConversation(x.ctx, providers[at], body)
-	if err == nil {
-		err = x.tab.Sync(x.ctx)
-	}
-	if err == nil {
-		x.send(http.StatusOK, rawjson.Bytes(string(conversation)))
-	}
-	return err
 }

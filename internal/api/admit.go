@@ -1,18 +1,11 @@
 package api
 
 import (
-	"errors"
-	"net/http"
-	"slices"
 	"strings"
 
-	"github.com/toolgate/toolgate/internal/adapt"
 	"github.com/toolgate/toolgate/internal/catalog"
-	"github.com/toolgate/toolgate/internal/ledger"
 	"github.com/toolgate/toolgate/internal/llm"
 	"github.com/toolgate/toolgate/internal/loop"
-	"github.com/toolgate/toolgate/internal/meter"
-	"github.com/toolgate/toolgate/internal/provider"
 	"github.com/toolgate/toolgate/internal/seal"
 	"github.com/toolgate/toolgate/internal/tool"
 	"github.com/toolgate/toolgate/internal/wire"
@@ -69,7 +62,7 @@ func (x *exchange) admit() (a admitted, err *llm.Error) {
 
 func (x *exchange) mayUse(model *catalog.Model) bool {
 	caller := x.tab.Caller.Account
-	return model.DedicatedTo == "" || !caller.Personal && strings.EqualFold(caller.Name, model.DedicatedTo)
+	return model.DedicatedTo == "" || !caller.Personal && caller.Name == model.DedicatedTo
 }
 
 func (x *exchange) resolve(name string) (*catalog.Model, *llm.Error) {
@@ -135,70 +128,4 @@ func (x *exchange) askedTools(req *llm.Request, model *catalog.Model) ([]*tool.U
 		return llm.Choice{}
 	})
 	return uses, nil
-}
-
-// standIns gives the gateway's web tools in place of a vendor's own, where the route cannot run those.
-func (x *exchange) standIns(req *llm.Request, model *catalog.Model) (uses []*tool.Use) {
-	first := x.session.Routes[0]
-	if !slices.ContainsFunc(req.Tools, llm.Tool.IsHostedWeb) || x.barred(model) != "" ||
-		req.Refusal != "" && req.Protocol == llm.Responses || adapt.RunsHostedWeb(req.Protocol, provider.ProtocolFor(req, first), &first.Quirks) {
-		return nil
-	}
-	taken := map[string]bool{}
-	req.ClientTools(func(_ string, own *llm.Tool) { taken[own.Name] = true })
-	req.RemoveTools(func(t *llm.Tool) bool {
-		if !t.IsHostedWeb() {
-			return false
-		}
-		filters := t.Raw.Get("filters").Or(t.Raw)
-		use, ok := x.Tools.Native(t.Kind == llm.HostedFetch, tool.NativeOptions{
-			MaxUses: int(min(t.Raw.Get("max_uses").Int(), 1000)),
-			Allowed: filters.Get("allowed_domains").Strings(), Blocked: filters.Get("blocked_domains").Strings(),
-		})
-		if !ok || taken[use.Name] {
-			return false
-		}
-		uses, taken[use.Name] = append(uses, use), true
-		if t.Raw.Get("user_location").Given() {
-			req.Lost.Add(t.PathOf("user_location"))
-		}
-		return true
-	}, func() llm.Choice { return llm.Choice{Mode: llm.Named, Name: uses[len(uses)-1].Name} })
-	return uses
-}
-
-// checkStored lets a request reach only what a provider stored for the same
-// account, and keeps it to that provider.
-func (x *exchange) checkStored(req *llm.Request) *llm.Error {
-	const mostReferences = 1000
-	if req.Background {
-		return llm.Invalid("background", "background is not served, because the gateway could not bill an answer that it never sees. Use stream instead.")
-	}
-	if len(req.Stored) > mostReferences {
-		return llm.Invalid("input", "input refers to more than %d stored items.", mostReferences)
-	}
-	for _, reference := range req.Stored {
-		at, _, err := x.Ledger.Owner(x.ctx, x.tab.Caller.Account.ID, reference.ID)
-		if reference.Item != "" && (err == nil || errors.Is(err, ledger.ErrNotFound)) {
-			if err != nil || at != x.session.Routes[0].Provider.Name {
-				req.Messages = slices.DeleteFunc(req.Messages, func(m llm.Message) bool { return m.Raw == reference.Item })
-				req.Rewrote, req.Lost = true, append(req.Lost, reference.Param)
-			}
-			continue
-		}
-		if errors.Is(err, ledger.ErrNotFound) {
-			return &llm.Error{Status: http.StatusNotFound, Code: llm.CodeNotFound, Param: reference.Param,
-				Message: reference.Param + " names nothing that is stored for this account. Answers that were translated or used server tools " +
-					"are not stored: send the conversation in input instead."}
-		} else if err != nil {
-			return meter.Explain(x.ctx, err)
-		}
-		x.session.Routes = slices.DeleteFunc(slices.Clone(x.session.Routes), func(route *catalog.Route) bool {
-			return route.Provider.Name != at || provider.ProtocolFor(req, route) != llm.Responses
-		})
-		if len(x.session.Routes) == 0 {
-			return llm.Invalid(reference.Param, "%s is stored at the provider %s, which does not serve the model %s.", reference.Param, at, req.Model)
-		}
-	}
-	return nil
 }

@@ -69,9 +69,17 @@ func (o *output) close() {
 
 func (o *output) Admitted() {
 	if req := o.view.Request; req.Stream && req.Looping {
-		o.write(func(wire.Writer) {})
-		o.Flush()
+		o.Commit()
 	}
+}
+
+func (o *output) Commit() {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.relay == nil {
+		o.begin()
+	}
+	o.flush()
 }
 
 func (o *output) Heard() {

@@ -76,7 +76,11 @@ func (s *Session) attempt(ctx context.Context, req *llm.Request, c *call, entry 
 	if result.err != nil {
 		attempt.HTTPStatus = result.err.Status
 	}
+	attempt.Objects = reply.Objects
 	attempt.Settle(status)
+	if result.err != nil && reply.Written > 0 && req.Stream {
+		s.Receiver.Commit()
+	}
 	if result.err != nil && (reply.Written > 0 || reply.Shown > 0 || reply.Open() != nil || ctx.Err() != nil || !s.Receiver.Retract()) {
 		result.next = giveUp
 	}
@@ -105,7 +109,7 @@ func charge(attempt *meter.Attempt, turn *llm.Turn, price *catalog.Price, prompt
 			turn.Usage.Input = prompt
 		}
 	}
-	attempt.Usage, attempt.Objects, attempt.Unpriced = turn.Usage, turn.Objects, price == nil
+	attempt.Usage, attempt.Unpriced = turn.Usage, price == nil
 	attempt.Usage.Add(turn.Aside)
 	attempt.Searches = turn.Usage.WebSearches
 	if price != nil {

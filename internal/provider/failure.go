@@ -21,6 +21,7 @@ const longestMessage = 2000
 // What providers' messages say, where they have no code for it.
 var (
 	badKey       = regexp.MustCompile(`(?i)(invalid|incorrect|expired|pass a valid)[ _-]*(x-)?api[ _-]?key|api[ _-]?key (is )?(not valid|invalid|expired)`)
+	notTheKey    = regexp.MustCompile(`(?i)flagged|moderat|policy|guardrail|safety|region|country|territory|access to (the |this )?model`)
 	badReasoning = regexp.MustCompile(`(?i)signature|encrypted[ _]content|thinking.{0,40}(cannot be modified|bound to)|item .{0,80}rs_`)
 	maskedKey    = regexp.MustCompile(`\b(sk|pk|key|gsk|xai)[-_][\w*.-]{8,}|\bAIza[\w-]{10,}|[\w-]*\*{4,}[\w-]*`)
 )
@@ -88,7 +89,7 @@ func (x *exchange) judge(err *llm.Error, header http.Header) outcome {
 		return outcome{err, anotherRoute}
 	}
 	name, status := x.route.Provider.Name, err.Status
-	if status == http.StatusUnauthorized || status == http.StatusForbidden && !strings.Contains(err.Message, "flagged") ||
+	if status == http.StatusUnauthorized || status == http.StatusForbidden && !notTheKey.MatchString(err.Message) ||
 		status == http.StatusBadRequest && badKey.MatchString(err.Message) {
 		// Its message is not passed on, since those often quote the key.
 		return outcome{gatewayError("The provider %s refused the operator's API key (status %d). Your own key is fine: "+
@@ -107,7 +108,7 @@ func (x *exchange) judge(err *llm.Error, header http.Header) outcome {
 		rewordOverflow(err, x.Tab.Surface)
 	case status == http.StatusBadRequest && x.protocol != llm.Chat && badReasoning.MatchString(err.Message):
 		return outcome{err, withoutReasoning}
-	case passing, status == http.StatusNotFound, status == http.StatusPaymentRequired:
+	case passing, status == http.StatusNotFound, status == http.StatusPaymentRequired, status == http.StatusForbidden:
 		return outcome{err, anotherRoute}
 	}
 	return outcome{err: err}

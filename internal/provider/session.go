@@ -51,6 +51,8 @@ type Receiver interface {
 	Relay(turn *llm.Turn) wire.Relay
 	// Flush sends what has been relayed.
 	Flush()
+	// Commit starts a stream's 200, so that a failure follows what was written.
+	Commit()
 	// Committed reports whether a relay has begun to reach the client.
 	Committed() bool
 	// Retract readies the client for another route's reply, and reports false if it is too late.

@@ -22,7 +22,7 @@ func (s *Session) CountTokens(ctx context.Context, req *llm.Request) (rawjson.Va
 	estimate := llm.PromptTokens(c.body.String())
 	if c.protocol == llm.Messages {
 		count, err := s.post(ctx, c, c.codec.Path()+"/count_tokens")
-		if err == nil || err.Status != http.StatusNotFound && err.Status != http.StatusMethodNotAllowed {
+		if err == nil || err.Status != http.StatusNotFound && err.Status != http.StatusMethodNotAllowed && err.Status < http.StatusInternalServerError {
 			return count, err
 		}
 	}

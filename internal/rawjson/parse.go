@@ -6,16 +6,24 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 
+	"github.com/bytedance/sonic/unquote"
 	"github.com/bytedance/sonic/utf8"
 )
 
 // MaxDepth is how deeply arrays and objects may nest. It is the scanner's own limit.
 const MaxDepth = 4096
 
+// MaxValues bounds the elements and members of a document, since each costs a reader far more than its bytes.
+const MaxValues = 1_000_000
+
 // Parse checks that text is one well-formed JSON object, and splits it. The
 // error says what is wrong and where, and quotes at most one character.
 func Parse(text string) (Object, error) {
+	if tooManyValues(text) {
+		return nil, fmt.Errorf("it has more than %d values", MaxValues)
+	}
 	members, ok := split(text)
 	if ok && validStrings(text) {
 		return members, nil
@@ -29,6 +37,21 @@ func IsValidObject(text string) bool {
 	return value.IsObject() && rest == "" && validStrings(text)
 }
 
+func tooManyValues(text string) bool {
+	if len(text) <= 2*MaxValues || strings.Count(text, ",") <= MaxValues {
+		return false
+	}
+	for commas := 0; commas <= MaxValues; {
+		between, _, _ := strings.Cut(text, `"`)
+		commas += strings.Count(between, ",")
+		var skipped Value
+		if skipped, text = Next(text[len(between):]); skipped == "" {
+			return commas > MaxValues
+		}
+	}
+	return true
+}
+
 // validStrings makes the checks that the scanner skips: encoding, escapes and
 // control characters. The structure of text is known to be sound.
 func validStrings(text string) bool {
@@ -39,28 +62,39 @@ func validStrings(text string) bool {
 		// Line breaks are legal between values only, which takes a full parse to tell.
 		return json.Valid(Bytes(text))
 	}
-	for {
-		at := strings.IndexByte(text, '\\')
-		if at < 0 {
-			return true
-		}
-		if text = text[at+1:]; text == "" {
-			return false
-		}
-		switch text[0] {
-		case 'n', '"', '\\', 't', 'r', '/', 'b', 'f':
-		case 'u':
-			if len(text) < 5 || !isHex(text[1]) || !isHex(text[2]) || !isHex(text[3]) || !isHex(text[4]) {
-				return false
-			}
-		default:
-			return false
-		}
-		text = text[1:]
-	}
+	return validEscapes(text)
 }
 
-func isHex(c byte) bool { return c-'0' < 10 || c|0x20-'a' < 6 }
+const scratchSize = 16 << 10
+
+var scratch = sync.Pool{New: func() any { return new([scratchSize]byte) }}
+
+// validEscapes unescapes text piece by piece, and throws the result away.
+func validEscapes(text string) bool {
+	const longestEscape = len(`\u0000`)
+	room := scratch.Get().(*[scratchSize]byte)
+	defer scratch.Put(room)
+	out := room[:0]
+	for {
+		start := strings.IndexByte(text, '\\')
+		if start < 0 {
+			return true
+		}
+		text = text[start:]
+		end := min(len(text), scratchSize)
+		if tail := max(end-longestEscape, 0); end < len(text) {
+			// The piece stops short of an escape that it might cut. Backslashes pair off from the start of their run.
+			if last := strings.LastIndexByte(text[tail:end], '\\'); last >= 0 {
+				run := len(strings.TrimRight(text[:tail+last], `\`))
+				end = run + (tail+last-run)&^1
+			}
+		}
+		if unquote.IntoBytes(text[:end], &out) != 0 {
+			return false
+		}
+		text = text[end:]
+	}
+}
 
 // hasControl reports whether any byte is below 0x20, looking at 32 at a time.
 func hasControl(b []byte) bool {

@@ -109,6 +109,30 @@ func TestParseSaysWhatIsWrong(t *testing.T) {
 	}
 }
 
+func TestEscapesAreCheckedAcrossTheWholeOfALongString(t *testing.T) {
+	for _, unit := range []string{`\\`, `\u00e9`, `\ud83d\ude00`, `a\n`, `\\\"x`} {
+		for shift := range 12 {
+			text := `{"a":"\t` + strings.Repeat("x", shift) + strings.Repeat(unit, 20_000)
+			if _, err := rawjson.Parse(text + `"}`); err != nil {
+				t.Errorf("%s after %d bytes: %v", unit, shift, err)
+			}
+			if _, err := rawjson.Parse(text + `\x"}`); err == nil {
+				t.Errorf("a bad escape after %s was accepted", unit)
+			}
+		}
+	}
+}
+
+func TestOnlyCommasBetweenValuesCountTowardTheLimit(t *testing.T) {
+	list := strings.Repeat("1,", rawjson.MaxValues+1)
+	if _, err := rawjson.Parse(`{"a":"\"` + list + `"}`); err != nil {
+		t.Error(err)
+	}
+	if _, err := rawjson.Parse(`{"a":[` + list + `1]}`); err == nil || !strings.Contains(err.Error(), "more than 1000000 values") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestEditsKeepTheRestAsWritten(t *testing.T) {
 	object := rawjson.Value(`{"z": 1.50, "model" : "a", "\u0062":[ 1 ], "gone":0}`).Object()
 	object.Set("model", `"b"`)

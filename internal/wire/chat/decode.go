@@ -34,7 +34,7 @@ func (Codec) Decode(req *llm.Request, _ wire.History) (err *llm.Error) {
 			req.Choice, err = wire.OpenAIChoice(v, v.Get)
 		case "max_tokens", "max_completion_tokens":
 			// -1 is "no limit" to several local servers.
-			if v.Given() && v != "-1" {
+			if v.Given() && v != "-1" && (name != "max_tokens" || !req.Fields.Get("max_completion_tokens").Given()) {
 				req.MaxTokens, err = wire.Count(name, v)
 			}
 		case "n":
@@ -167,6 +167,9 @@ func appendContent(parts []llm.Part, req *llm.Request, content rawjson.Value, in
 	for i, raw := range content.Elements() {
 		p := llm.Part{Kind: llm.Opaque, From: llm.Chat, Raw: raw, At: llm.Place{Message: index, Block: int32(i)}}
 		for name, v := range raw.Members() {
+			if !v.Given() {
+				continue
+			}
 			switch name {
 			case "type":
 				if p.Kind == llm.Opaque {
@@ -180,7 +183,7 @@ func appendContent(parts []llm.Part, req *llm.Request, content rawjson.Value, in
 			case "file":
 				wire.OpenAIFile(v, &p)
 			case "cache_control":
-				p.Cache = v.Or("")
+				p.Cache = v
 			case "input_audio":
 			default:
 				req.Unknown(p.At, name, v)

@@ -3,6 +3,7 @@ package chat
 import (
 	"net/http"
 	"slices"
+	"strings"
 
 	"github.com/toolgate/toolgate/internal/llm"
 	"github.com/toolgate/toolgate/internal/rawjson"
@@ -20,10 +21,21 @@ func (Codec) Headers(out, _ http.Header, key string, _ bool) { wire.Bearer(out, 
 // CanSkipConversation looks for the few things in messages that a relay must change.
 func (Codec) CanSkipConversation(req *llm.Request, q *llm.Quirks) bool {
 	messages := req.Fields.Get("messages")
-	mentions := func(key string) bool { return rawjson.Mentions(messages, key) }
-	return !q.ReasoningRequired && !q.ThoughtSignatures && !q.KimiCallIDs &&
-		!mentions(`"tako"`) && !mentions(`"`+progressKey) && !mentions(`"reasoning_`) &&
-		(!isKnown(q) || !mentions(`"`+extraKey)) && (!q.PlainMessages || !mentions(`"cache_control"`))
+	if q.ReasoningRequired || q.ThoughtSignatures || q.KimiCallIDs || q.PlainMessages && rawjson.Mentions(messages, `"cache_control"`) {
+		return false
+	}
+	for _, message := range messages.Elements() {
+		for name, v := range message.Members() {
+			if name == "role" && v != `"assistant"` {
+				break
+			}
+			if name == "tako" || name == progressKey || strings.HasPrefix(name, "reasoning") ||
+				name == "tool_calls" && isKnown(q) && rawjson.Mentions(v, extraKey) {
+				return false
+			}
+		}
+	}
+	return true
 }
 
 // Encode writes a chat request.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"net/http"
 	"slices"
+	"strings"
 
 	"github.com/toolgate/toolgate/internal/llm"
 	"github.com/toolgate/toolgate/internal/rawjson"
@@ -82,7 +83,7 @@ type reader struct {
 	whole   bool
 	usual   pattern
 	calls   []*call
-	details []rawjson.Value
+	details []detail
 }
 
 func (r *reader) Read(event sse.Event) (bool, *llm.Error) {
@@ -153,7 +154,7 @@ func (r *reader) delta(delta rawjson.Value) {
 	}
 	r.turn.Write(llm.Reasoning, thought.text)
 	for _, detail := range thought.details.Elements() {
-		r.addDetail(detail)
+		r.addDetail(detail.Object())
 	}
 	if !text.IsEmpty() || !refusal.IsEmpty() {
 		r.placeDetails()
@@ -173,25 +174,27 @@ func (r *reader) delta(delta rawjson.Value) {
 	}
 }
 
-// addDetail joins the pieces in which OpenRouter streams one reasoning detail.
-func (r *reader) addDetail(detail rawjson.Value) {
-	last := len(r.details) - 1
-	kind := detail.Get("type")
-	if r.whole || last < 0 || kind == `"reasoning.encrypted"` || r.details[last].Get("type") != kind ||
-		r.details[last].Get("index") != detail.Get("index") {
-		r.details = append(r.details, detail)
-		return
+// detail is one of OpenRouter's reasoning details, which a stream sends in pieces.
+type detail struct {
+	fields rawjson.Object
+	key    string // of the member that holds its text
+	text   []byte
+}
+
+func (r *reader) addDetail(piece rawjson.Object) {
+	last, kind := len(r.details)-1, piece.Get("type")
+	if r.whole || last < 0 || kind == `"reasoning.encrypted"` || r.details[last].fields.Get("type") != kind ||
+		r.details[last].fields.Get("index") != piece.Get("index") {
+		r.details, last = append(r.details, detail{fields: piece}), last+1
 	}
-	joined := r.details[last].Object()
-	for name, v := range detail.Members() {
-		if name == "text" || name == "summary" {
-			v = (joined.Get(name).Text() + v.Text()).Quoted()
-		}
-		if !v.IsEmpty() {
-			joined.Set(name, v)
+	d := &r.details[last]
+	for _, m := range piece {
+		if (m.Name == "text" || m.Name == "summary") && m.Value.IsString() {
+			d.key, d.text = m.Name, append(d.text, m.Value.Text()...)
+		} else if !m.Value.IsEmpty() && d.fields.Get(m.Name) != m.Value {
+			d.fields.Set(m.Name, m.Value)
 		}
 	}
-	r.details[last] = joined.Value()
 }
 
 // addPiece finds the call that a piece belongs to. Providers repeat or omit
@@ -235,12 +238,21 @@ func (c *call) startsAfter(earlier *call) bool {
 }
 
 func (c *call) isWhole() bool {
-	return rawjson.IsValidObject(rawjson.Text(rawjson.View(c.args)).Decode())
+	text := rawjson.View(c.args)
+	// Most pieces end elsewhere than at a brace, which saves reading all the arguments for each.
+	return strings.HasSuffix(strings.TrimRight(text, ` \nrt`), "}") && rawjson.IsValidObject(rawjson.Text(text).Decode())
 }
 
 // placeDetails puts the details so far on the reasoning that they belong to.
 func (r *reader) placeDetails() {
-	details := wire.List(r.details)
+	var joined []rawjson.Value
+	for _, d := range r.details {
+		if d.key != "" {
+			d.fields.Set(d.key, rawjson.Text(d.text).Quoted())
+		}
+		joined = append(joined, d.fields.Value())
+	}
+	details := wire.List(joined)
 	if r.details = nil; details == "" {
 		return
 	}

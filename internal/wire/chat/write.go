@@ -112,7 +112,7 @@ func (w *writer) openDelta() *rawjson.Buffer {
 func (w *writer) closeDelta() { wire.EndEvent(w.b.Raw(`},"finish_reason":null}]`)) }
 
 func (w *writer) Start() {
-	if !w.view.Live {
+	if w.view.Request.Looping {
 		w.KeepAlive()
 	}
 }

@@ -114,7 +114,7 @@ func readTool(raw rawjson.Value) llm.Tool {
 		}
 	case tool.Type == "tool_search" && raw.Get("execution").Str() == "client":
 		tool.Kind, tool.Name = llm.ToolSearch, tool.Type
-	case slices.Contains([]string{"local_shell", "apply_patch", "computer", "computer_use_preview"}, tool.Type):
+	case tool.Type == "local_shell", tool.Type == "apply_patch":
 		tool.Kind = llm.Predefined
 	case strings.HasPrefix(tool.Type, "web_search"):
 		tool.Kind = llm.HostedSearch

@@ -135,11 +135,11 @@ func (it *item) thoughts() rawjson.Text {
 }
 
 func loadedTools(tools rawjson.Value) rawjson.Text {
-	text := rawjson.Text("These tools are now available:")
+	text := []byte("These tools are now available:")
 	for _, tool := range tools.Elements() {
-		text += " " + tool.Get("name").Text()
+		text = append(append(text, ' '), tool.Get("name").Text()...)
 	}
-	return text
+	return rawjson.Text(text)
 }
 
 func readContent(content rawjson.Value, index int32) (parts []llm.Part) {
@@ -150,6 +150,7 @@ func readContent(content rawjson.Value, index int32) (parts []llm.Part) {
 		p := llm.Part{Kind: llm.Opaque, From: llm.Responses, Raw: raw, At: llm.Place{Message: index, Block: int32(i)}}
 		for name, v := range raw.Members() {
 			switch {
+			case !v.Given():
 			case name == "type" && p.Kind == llm.Opaque:
 				p.Name = v.Str()
 			case name == "text", name == "refusal":

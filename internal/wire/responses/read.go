@@ -2,6 +2,7 @@ package responses
 
 import (
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/toolgate/toolgate/internal/llm"
@@ -59,7 +60,7 @@ func isBilledSearch(item rawjson.Value) bool {
 
 func noteObject(turn *llm.Turn, id rawjson.Value) {
 	const longestID, mostIDs = 256, 256
-	if id.IsString() && !id.IsEmpty() && len(id) < longestID && len(turn.Objects) < mostIDs {
+	if id.IsString() && !id.IsEmpty() && len(id) < longestID && len(turn.Objects) < mostIDs && !slices.Contains(turn.Objects, id.Str()) {
 		turn.Objects = append(turn.Objects, strings.Clone(id.Str()))
 	}
 }

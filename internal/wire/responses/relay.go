@@ -38,7 +38,9 @@ func (r *relay) Read(event sse.Event) (bool, *llm.Error) {
 	case strings.HasSuffix(kind, ".delta"):
 		r.turn.Written += int64(len(rawjson.Find(event.Data, `"delta"`).Text()))
 	case kind == "response.created":
-		r.id = strings.Clone(data.Get("response").Get("id").Str())
+		id := data.Get("response").Get("id")
+		r.id = strings.Clone(id.Str())
+		noteObject(r.turn, id)
 	}
 	response, err := meterEvent(kind, data, r.turn)
 	if response != nil || err != nil {

@@ -40,11 +40,10 @@ func workItem(view *wire.View, w *llm.Work, status string) rawjson.Value {
 }
 
 func webAction(w *llm.Work) rawjson.Value {
-	b := rawjson.NewBuffer(256)
 	if w.Tool == llm.WebFetch {
-		return b.Raw(`{"type":"open_page","url":`).String(w.Subject).Raw("}").Value()
+		return w.Action
 	}
-	b.Raw(`{"type":"search","query":`).String(w.Subject).Raw(`,"sources":[`)
+	b := rawjson.NewBuffer(256).Raw("{").Members(w.Action.Object()).Key("sources").Raw("[")
 	for _, source := range w.Sources {
 		b.Next().Raw(`{"type":"url","url":`).String(source.URL).Raw("}")
 	}
