@@ -134,7 +134,8 @@ func (w *writer) writeEntries(rows []row) {
 		w.values = r.appendValues(w.values, w.detail[start:])
 		for _, object := range r.Objects {
 			request := r.request()
-			w.pipe.Exec(`INSERT INTO objects VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING`,
+			w.pipe.Exec(`INSERT INTO objects VALUES (?, ?, ?, ?)
+				ON CONFLICT (account_id, hash) DO UPDATE SET provider = excluded.provider, request_id = excluded.request_id`,
 				r.AccountID, objectHash(object), r.Provider, request[:])
 		}
 	}

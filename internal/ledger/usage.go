@@ -134,9 +134,10 @@ func ParseQuery(values url.Values) (q Query, _ *llm.Error) {
 	}
 	var err error
 	if text := values.Get("limit"); text != "" {
-		if q.Limit, err = strconv.Atoi(text); err != nil || q.Limit < 1 || q.Limit > maxLimit {
-			return q, llm.Invalid("limit", "limit must be a whole number from 1 to %d", maxLimit)
+		if q.Limit, err = strconv.Atoi(text); err != nil || q.Limit < 1 {
+			return q, llm.Invalid("limit", "limit must be a whole number, at least 1")
 		}
+		q.Limit = min(q.Limit, maxLimit)
 	}
 	if text := values.Get("after"); text != "" {
 		request, seq, _ := strings.Cut(text, "_")

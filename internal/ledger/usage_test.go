@@ -156,7 +156,7 @@ func TestParseQuery(t *testing.T) {
 	}
 	for text, param := range map[string]string{
 		"from=yesterday": "from", "to=1798848000000": "to", "from=2027-02-01&to=2027-01-01": "to",
-		"limit=0": "limit", "limit=1001": "limit", "limit=ten": "limit", "after=x": "after",
+		"limit=0": "limit", "limit=-1": "limit", "limit=ten": "limit", "after=x": "after",
 	} {
 		values, _ := url.ParseQuery(text)
 		if _, refusal := ParseQuery(values); refusal == nil || refusal.Param != param {
