@@ -7,8 +7,9 @@ type Member struct {
 	Name  string
 	Value Value
 
-	lead  string        // the name, colon and white space, as they were written
-	write func(*Buffer) // stands in for a Value that would be costly to copy twice
+	elements []Value       // of an array that Parse has read
+	lead     string        // the name, colon and white space, as they were written
+	write    func(*Buffer) // stands in for a Value that would be costly to copy twice
 }
 
 // Object is an object's members in order, for changing a few and keeping the rest.
@@ -16,12 +17,13 @@ type Object []Member
 
 // Object splits an object into its members. It is nil for anything else.
 func (v Value) Object() Object {
-	members, _ := split(string(v))
+	members, _ := split(string(v), false)
 	return members
 }
 
 // split reads the one object in s. It is not ok if s is anything else.
-func split(s string) (members Object, ok bool) {
+// With arrays it keeps the elements of each array too, which saves a later pass over them.
+func split(s string, arrays bool) (members Object, ok bool) {
 	if s = trimSpace(s); s == "" || s[0] != '{' {
 		return nil, false
 	}
@@ -30,8 +32,14 @@ func split(s string) (members Object, ok bool) {
 		return members, trimSpace(rest[1:]) == ""
 	}
 	for {
-		var m Member
-		if m, s = nextMember(s[1:]); m.Value == "" || s == "" || s[0] != ',' && s[0] != '}' {
+		name, rest := nextName(s[1:])
+		m := Member{Name: name, lead: s[1 : len(s)-len(rest)]}
+		if arrays && Value(rest).IsArray() {
+			m.Value, m.elements, s = nextArray(rest)
+		} else {
+			m.Value, s = Next(rest)
+		}
+		if m.Value == "" || s == "" || s[0] != ',' && s[0] != '}' {
 			return nil, false
 		}
 		members = append(members, m)
@@ -39,6 +47,34 @@ func split(s string) (members Object, ok bool) {
 			return members, trimSpace(s[1:]) == ""
 		}
 	}
+}
+
+// nextArray is [Next] for an array, and also gives its elements.
+func nextArray(s string) (array Value, elements []Value, rest string) {
+	for rest = s; ; {
+		var element Value
+		if element, rest = Next(rest[1:]); element != "" {
+			elements = append(elements, element)
+		}
+		switch {
+		case rest == "" || element == "" && (elements != nil || rest[0] != ']'):
+			return "", nil, s
+		case rest[0] == ']':
+			return Value(s[:len(s)-len(rest)+1]), elements, trimSpace(rest[1:])
+		case rest[0] != ',':
+			return "", nil, s
+		}
+	}
+}
+
+// List gives the elements of the array of that name, in an object from [Parse].
+func (o Object) List(name string) []Value {
+	for i := range o {
+		if o[i].Name == name {
+			return o[i].elements
+		}
+	}
+	return nil
 }
 
 // Get gives the member of that name.

@@ -24,7 +24,7 @@ func Parse(text string) (Object, error) {
 	if tooManyValues(text) {
 		return nil, fmt.Errorf("it has more than %d values", MaxValues)
 	}
-	members, ok := split(text)
+	members, ok := split(text, true)
 	if ok && validStrings(text) {
 		return members, nil
 	}

@@ -90,8 +90,9 @@ func (v Value) Members() iter.Seq2[string, Value] {
 			return
 		}
 		for rest := string(v); rest != "" && rest[0] != '}'; {
-			var m Member
-			if m, rest = nextMember(rest[1:]); m.Value == "" || !yield(m.Name, m.Value) {
+			name, after := nextName(rest[1:])
+			var value Value
+			if value, rest = Next(after); value == "" || !yield(name, value) {
 				return
 			}
 		}
@@ -197,15 +198,13 @@ func Next(s string) (value Value, rest string) {
 	return Value(s[:end]), trimSpace(s[end:])
 }
 
-func nextMember(s string) (m Member, rest string) {
-	name, rest := Next(s)
-	if !name.IsString() || rest == "" || rest[0] != ':' {
-		return Member{}, s
+// nextName reads a member up to its value. The rest is empty if s does not start with one.
+func nextName(s string) (name, rest string) {
+	quoted, rest := Next(s)
+	if !quoted.IsString() || rest == "" || rest[0] != ':' {
+		return "", ""
 	}
-	rest = trimSpace(rest[1:])
-	m.Name, m.lead = name.Str(), s[:len(s)-len(rest)]
-	m.Value, rest = Next(rest)
-	return m, rest
+	return quoted.Str(), trimSpace(rest[1:])
 }
 
 func trimSpace(s string) string {

@@ -75,11 +75,13 @@ func Count(name string, v rawjson.Value) (int64, *llm.Error) {
 func Element(field string, index int) string { return field + "[" + strconv.Itoa(index) + "]" }
 
 // DecodeTools reads a request's tools with read, and sets the server tools apart.
-func DecodeTools(req *llm.Request, list rawjson.Value, read func(rawjson.Value) llm.Tool) *llm.Error {
-	if list.Given() && !list.IsArray() {
+func DecodeTools(req *llm.Request, read func(rawjson.Value) llm.Tool) *llm.Error {
+	if tools := req.Fields.Get("tools"); tools.Given() && !tools.IsArray() {
 		return llm.Invalid("tools", "tools must be an array.")
 	}
-	for i, raw := range list.Elements() {
+	list := req.Fields.List("tools")
+	req.Tools = make([]llm.Tool, 0, len(list)+1)
+	for i, raw := range list {
 		if !raw.IsObject() {
 			return llm.Invalid(Element("tools", i), "tools[%d] must be an object.", i)
 		}

@@ -22,14 +22,14 @@ var (
 // Decode reads everything but the messages.
 func (Codec) Decode(req *llm.Request, _ wire.History) (err *llm.Error) {
 	req.Paths = &paths
-	if messages := req.Fields.Get("messages"); !messages.IsArray() || messages.IsEmpty() {
+	if len(req.Fields.List("messages")) == 0 {
 		return llm.Invalid("messages", "messages must be an array of at least one message.")
 	}
 	for i := 0; i < len(req.Fields) && err == nil; i++ {
 		switch name, v := req.Fields[i].Name, req.Fields[i].Value; name {
 		case "messages":
 		case "tools":
-			err = wire.DecodeTools(req, v, readType)
+			err = wire.DecodeTools(req, readType)
 		case "tool_choice":
 			req.Choice, err = wire.OpenAIChoice(v, v.Get)
 		case "max_tokens", "max_completion_tokens":
@@ -97,7 +97,9 @@ func (Codec) DecodeConversation(req *llm.Request) *llm.Error {
 	for i := range req.Tools {
 		readDescription(&req.Tools[i])
 	}
-	for i, raw := range req.Fields.Get("messages").Elements() {
+	list := req.Fields.List("messages")
+	req.Messages = make([]llm.Message, 0, len(list))
+	for i, raw := range list {
 		message, ok := readMessage(req, raw, int32(i))
 		if !ok {
 			req.Messages = nil

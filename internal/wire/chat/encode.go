@@ -24,7 +24,7 @@ func (Codec) CanSkipConversation(req *llm.Request, q *llm.Quirks) bool {
 	if q.ReasoningRequired || q.ThoughtSignatures || q.KimiCallIDs || q.PlainMessages && rawjson.Mentions(messages, `"cache_control"`) {
 		return false
 	}
-	for _, message := range messages.Elements() {
+	for _, message := range req.Fields.List("messages") {
 		for name, v := range message.Members() {
 			if name == "role" && v != `"assistant"` {
 				break

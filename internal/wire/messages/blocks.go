@@ -10,14 +10,15 @@ import (
 const insideResult = -2
 
 func decodeConversation(req *llm.Request, history wire.History) *llm.Error {
-	list := req.Fields.Get("messages")
-	if !list.IsArray() || list.IsEmpty() {
+	list := req.Fields.List("messages")
+	req.Messages = make([]llm.Message, 0, len(list)+1)
+	if len(list) == 0 {
 		return llm.Invalid("messages", "messages must be an array of at least one message.")
 	}
 	if system := req.Fields.Get("system"); !system.IsEmpty() {
 		req.Messages = append(req.Messages, llm.Message{Role: llm.System, Parts: readContent(system, -1), Raw: system, Outer: true})
 	}
-	for i, raw := range list.Elements() {
+	for i, raw := range list {
 		m := llm.Message{Raw: raw, Index: int32(i)}
 		var role string
 		for name, v := range raw.Members() {

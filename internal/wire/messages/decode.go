@@ -25,7 +25,7 @@ func (Codec) Decode(req *llm.Request, history wire.History) (err *llm.Error) {
 		switch name, v := req.Fields[i].Name, req.Fields[i].Value; name {
 		case "messages", "system":
 		case "tools":
-			err = wire.DecodeTools(req, v, readTool)
+			err = wire.DecodeTools(req, readTool)
 		case "tool_choice":
 			err = readChoice(req, v)
 		case "max_tokens":

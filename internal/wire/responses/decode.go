@@ -32,7 +32,7 @@ func (Codec) Decode(req *llm.Request, history wire.History) (err *llm.Error) {
 		switch name, v := req.Fields[i].Name, req.Fields[i].Value; name {
 		case "input", "instructions":
 		case "tools":
-			err = wire.DecodeTools(req, v, readTool)
+			err = wire.DecodeTools(req, readTool)
 		case "tool_choice":
 			req.Choice, err = wire.OpenAIChoice(v, func(string) rawjson.Value { return v })
 		case "max_output_tokens":

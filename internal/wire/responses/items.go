@@ -170,7 +170,8 @@ func readContent(content rawjson.Value, index int32) (parts []llm.Part) {
 }
 
 func decodeInput(req *llm.Request, history wire.History) *llm.Error {
-	req.Messages = []llm.Message{}
+	list := req.Fields.List("input")
+	req.Messages = make([]llm.Message, 0, len(list)+1)
 	if instructions := req.Fields.Get("instructions"); !instructions.IsEmpty() {
 		req.Messages = append(req.Messages, llm.Message{Role: llm.System, Parts: readContent(instructions, -1), Raw: instructions, Outer: true})
 	}
@@ -184,7 +185,7 @@ func decodeInput(req *llm.Request, history wire.History) *llm.Error {
 		return llm.Invalid("input", "input must be a string or an array of items.")
 	}
 	own := ownItems{req: req, history: history}
-	for i, raw := range input.Elements() {
+	for i, raw := range list {
 		if !raw.IsObject() {
 			return llm.Invalid(wire.Element("input", i), "input[%d] must be an object.", i)
 		}

@@ -16,7 +16,6 @@ var echoed = []rawjson.Member{
 	{Name: "instructions", Value: rawjson.Null}, {Name: "max_output_tokens", Value: rawjson.Null},
 	{Name: "metadata", Value: "{}"}, {Name: "parallel_tool_calls", Value: "true"},
 	{Name: "temperature", Value: rawjson.Null}, {Name: "top_p", Value: rawjson.Null},
-	{Name: "tool_choice", Value: `"auto"`}, {Name: "tools", Value: "[]"},
 }
 
 // AppendAnswer writes a response: its events folded.
@@ -263,7 +262,8 @@ func (w *writer) appendResponse(b *rawjson.Buffer, answer *llm.Answer, err *llm.
 	for _, field := range echoed {
 		b.Key(field.Name).JSON(req.Fields.Get(field.Name).Or(field.Value))
 	}
-	b.Raw(`,"store":false`)
+	// The tools are not repeated: an agent's run to tens of kilobytes, and would go out with every keep-alive.
+	b.Raw(`,"store":false,"tool_choice":"auto","tools":[]`)
 	switch {
 	case answer == nil:
 		b.Raw(`,"status":"in_progress","error":null,"incomplete_details":null,"output":[],"usage":null}`)
