@@ -2,6 +2,7 @@ package account
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"os"
 	"strings"
@@ -164,6 +165,10 @@ func TestLastUseIsWrittenOnceAMinute(t *testing.T) {
 	})
 }
 
+func signIn(ctx context.Context, s *Service, member *Member) (session string) {
+	return get(s.RedeemLogin(ctx, get(s.NewLogin(ctx, member))))
+}
+
 func TestKeysAndTokensAreNotStored(t *testing.T) {
 	source := storetest.SQLite(t)
 	s := New(storetest.Open(t, source))
@@ -171,7 +176,7 @@ func TestKeysAndTokensAreNotStored(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	secrets := []string{secret[shownLength:], get(s.NewLogin(t.Context(), nil)), get(s.NewSession(t.Context(), nil))}
+	secrets := []string{secret[shownLength:], get(s.NewLogin(t.Context(), nil)), signIn(t.Context(), s, nil)}
 	stored := append(get(os.ReadFile(source)), get(os.ReadFile(source+"-wal"))...)
 	if !bytes.Contains(stored, []byte(key.ID)) {
 		t.Fatal("the files do not hold the key's row")
@@ -206,7 +211,7 @@ func TestLinksAndSessionsEnd(t *testing.T) {
 	eachEngine(t, func(f *fixture) {
 		s, ctx := f.gateway, f.Context()
 		member := get(s.PutMember(ctx, f.org.ID, "dev", ""))
-		link, expiring, signedOut := get(s.NewLogin(ctx, member)), get(s.NewSession(ctx, member)), get(s.NewSession(ctx, member))
+		link, expiring, signedOut := get(s.NewLogin(ctx, member)), signIn(ctx, s, member), signIn(ctx, s, member)
 		if who := get(s.Session(ctx, expiring)); who.Operator() || who.Account.ID != f.org.ID || who.Member.Name != "dev" {
 			f.Fatalf("signed in as %+v", who)
 		}
@@ -219,11 +224,25 @@ func TestLinksAndSessionsEnd(t *testing.T) {
 		f.fails(ErrNotFound)(s.Session(ctx, expiring))
 
 		// SQLite reuses the id of a removed member.
-		link, session := get(s.NewLogin(ctx, member)), get(s.NewSession(ctx, member))
+		link, session := get(s.NewLogin(ctx, member)), signIn(ctx, s, member)
 		f.must(s.RemoveMember(ctx, f.org.ID, "dev"))
 		get(s.PutMember(ctx, f.org.ID, "successor", ""))
 		f.fails(ErrNotFound)(s.Session(ctx, session))
 		f.fails(ErrNotFound)(s.RedeemLogin(ctx, link))
+	})
+}
+
+func TestASessionThatRestsOnAnAddressEndsWithIt(t *testing.T) {
+	eachEngine(t, func(f *fixture) {
+		s, ctx := f.gateway, f.Context()
+		member := get(s.PutMember(ctx, f.org.ID, "dev", "dev@example.com"))
+		byLink, byAddress := signIn(ctx, s, member), get(s.RedeemLogin(ctx, get(s.NewVerifiedLogin(ctx, member, "Dev@example.com"))))
+		if who := get(s.Session(ctx, byAddress)); who.Email != "dev@example.com" {
+			f.Errorf("signed in as %+v", who)
+		}
+		get(f.command.PutMember(ctx, f.org.ID, "dev", "successor@example.com"))
+		f.fails(ErrNotFound)(s.Session(ctx, byAddress))
+		get(s.Session(ctx, byLink))
 	})
 }
 

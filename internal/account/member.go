@@ -33,7 +33,7 @@ func (s *Service) PutMember(ctx context.Context, accountID int64, name, email st
 	if name, err = cleanName(name); err != nil {
 		return nil, err
 	}
-	if email = foldEmail(email); email != "" {
+	if email = FoldEmail(email); email != "" {
 		if parsed, err := mail.ParseAddress(email); err != nil || parsed.Address != email || len(email) > 254 {
 			return nil, Refusal(ErrInvalid, "the email must be a plain address, such as name@example.com")
 		}
@@ -47,8 +47,9 @@ func (s *Service) PutMember(ctx context.Context, accountID int64, name, email st
 	return member, err
 }
 
-// foldEmail lowers ASCII letters only: Unicode's rules would make two different addresses equal.
-func foldEmail(email string) string {
+// FoldEmail gives the form in which addresses are compared. It lowers ASCII letters
+// only: Unicode's rules would make two different addresses equal.
+func FoldEmail(email string) string {
 	return strings.Map(func(r rune) rune {
 		if 'A' <= r && r <= 'Z' {
 			return r + 'a' - 'A'
@@ -66,7 +67,7 @@ func (s *Service) Members(ctx context.Context, accountID int64) ([]*Member, erro
 // MembersByEmail lists the memberships of an address, oldest first.
 func (s *Service) MembersByEmail(ctx context.Context, email string) ([]*Member, error) {
 	return store.All(ctx, s.db.Reader, scanMember,
-		`SELECT `+memberColumns+` FROM members WHERE email = ? AND email <> '' ORDER BY id`, foldEmail(email))
+		`SELECT `+memberColumns+` FROM members WHERE email = ? AND email <> '' ORDER BY id`, FoldEmail(email))
 }
 
 // RemoveMember removes a member, and with them their sessions and unused links.

@@ -24,6 +24,7 @@ const (
 type Identity struct {
 	Member  *Member
 	Account *Account
+	Email   string // the address that single sign-on verified; empty after a link that was handed out
 }
 
 // Operator reports whether this is the person who runs the gateway.
@@ -31,15 +32,13 @@ func (i *Identity) Operator() bool { return i.Member == nil }
 
 // NewLogin returns the token of a one-time sign-in link for member, or for the operator if member is nil.
 func (s *Service) NewLogin(ctx context.Context, member *Member) (string, error) {
-	return s.newTicket(ctx, loginTicket, LoginLifetime, member)
+	return s.NewVerifiedLogin(ctx, member, "")
 }
 
-// NewSession signs in member, or the operator if member is nil, and returns the session's token.
-func (s *Service) NewSession(ctx context.Context, member *Member) (string, error) {
-	return s.newTicket(ctx, sessionTicket, SessionLifetime, member)
-}
-
-func (s *Service) newTicket(ctx context.Context, kind string, lifetime time.Duration, member *Member) (string, error) {
+// NewVerifiedLogin is [Service.NewLogin] for someone who is let in because they own an address.
+// A member's session then ends when their address changes. For an operator's, the caller must
+// check [Identity.Email] on each use.
+func (s *Service) NewVerifiedLogin(ctx context.Context, member *Member, email string) (string, error) {
 	var memberID *int64
 	if member != nil {
 		memberID = &member.ID
@@ -49,7 +48,8 @@ func (s *Service) newTicket(ctx context.Context, kind string, lifetime time.Dura
 		if _, err := tx.Exec(ctx, `DELETE FROM tickets WHERE expires_at <= ?`, s.now()); err != nil {
 			return err
 		}
-		_, err := tx.Exec(ctx, `INSERT INTO tickets VALUES (?, ?, ?, ?)`, hash(token), kind, memberID, s.now().Add(lifetime))
+		_, err := tx.Exec(ctx, `INSERT INTO tickets VALUES (?, ?, ?, ?, ?)`,
+			hash(token), loginTicket, memberID, FoldEmail(email), s.now().Add(LoginLifetime))
 		return err
 	})
 }
@@ -79,23 +79,27 @@ func (s *Service) RedeemLogin(ctx context.Context, token string) (string, error)
 func (s *Service) Session(ctx context.Context, session string) (*Identity, error) {
 	const ended = "the session has ended"
 	var memberID *int64
-	err := s.db.Row(ctx, `SELECT member_id FROM tickets WHERE hash = ? AND kind = ? AND expires_at > ?`,
-		hash(session), sessionTicket, s.now()).Scan(&memberID)
+	var email string
+	err := s.db.Row(ctx, `SELECT member_id, email FROM tickets WHERE hash = ? AND kind = ? AND expires_at > ?`,
+		hash(session), sessionTicket, s.now()).Scan(&memberID, &email)
 	if err != nil {
 		return nil, orNotFound(err, ended)
 	}
 	if memberID == nil {
-		return &Identity{}, nil
+		return &Identity{Email: email}, nil
 	}
 	member, err := scanMember(s.db.Row(ctx, `SELECT `+memberColumns+` FROM members WHERE id = ?`, *memberID))
 	if err != nil {
 		return nil, orNotFound(err, ended)
 	}
+	if email != "" && email != member.Email {
+		return nil, Refusal(ErrNotFound, ended)
+	}
 	account, err := s.Get(ctx, member.AccountID)
 	if err != nil {
 		return nil, err
 	}
-	return &Identity{Member: member, Account: account}, nil
+	return &Identity{Member: member, Account: account, Email: email}, nil
 }
 
 // EndSession signs out.

@@ -143,7 +143,6 @@ func (c *checker) signIn() {
 		if strings.Count(email, "@") != 1 || strings.ContainsAny(email, ", ") {
 			c.fail(fmt.Sprintf("oidc.operators[%d]", i), "expected one email address")
 		}
-		c.OIDC.Operators[i] = strings.ToLower(email)
 	}
 }
 

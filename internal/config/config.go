@@ -143,7 +143,7 @@ type OIDC struct {
 	Issuer       string   `yaml:"issuer"`
 	ClientID     string   `yaml:"client_id"`
 	ClientSecret string   `yaml:"client_secret"`
-	Operators    []string `yaml:"operators"` // email addresses, in lower case
+	Operators    []string `yaml:"operators"` // email addresses
 }
 
 // DefaultListen is where the gateway listens unless it is told otherwise.

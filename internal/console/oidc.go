@@ -145,32 +145,35 @@ func (c *console) enterAs(v *visit, email string) error {
 		case len(members) == 0:
 			return c.refuseLogin(v, http.StatusForbidden, email+" is not a member of any organization here. Ask the operator to add you.")
 		case len(members) > 1:
-			return c.offerMemberships(v, members)
+			return c.offerMemberships(v, email, members)
 		}
 		member = members[0]
 	}
-	session, err := c.Accounts.NewSession(v.Context(), member)
+	token, err := c.Accounts.NewVerifiedLogin(v.Context(), member, email)
 	if err != nil {
 		return err
 	}
-	return c.enter(v, session)
+	return c.enter(v, token)
 }
 
 func (o *OIDC) isOperator(email string) bool {
-	return slices.ContainsFunc(o.Operators, func(operator string) bool {
-		// Equal lengths rule out a lookalike that folds to ASCII, such as the Kelvin sign.
-		return len(operator) == len(email) && strings.EqualFold(operator, email)
-	})
+	return slices.ContainsFunc(o.Operators, func(operator string) bool { return account.FoldEmail(operator) == account.FoldEmail(email) })
 }
 
-func (c *console) offerMemberships(v *visit, members []*account.Member) error {
+// admits reports whether the settings that let someone in still would. It is
+// asked on every visit, so a session lasts no longer than the grounds for it.
+func (o *OIDC) admits(who *account.Identity) bool {
+	return who.Email == "" || o != nil && (!who.Operator() || o.isOperator(who.Email))
+}
+
+func (c *console) offerMemberships(v *visit, email string, members []*account.Member) error {
 	var choices []link
 	for _, member := range members {
 		org, err := c.Accounts.Get(v.Context(), member.AccountID)
 		if err != nil {
 			return err
 		}
-		token, err := c.Accounts.NewLogin(v.Context(), member)
+		token, err := c.Accounts.NewVerifiedLogin(v.Context(), member, email)
 		if err != nil {
 			return err
 		}

@@ -123,6 +123,27 @@ func TestSingleSignOn(t *testing.T) {
 	}
 }
 
+func TestAnOperatorsSessionEndsWithTheirPlaceInTheList(t *testing.T) {
+	for _, tt := range []struct {
+		name string
+		oidc *OIDC
+		home string
+	}{
+		{"still listed", &OIDC{Operators: []string{"new@example.com", "DESK@example.com"}}, "/orgs"},
+		{"taken out", &OIDC{Operators: []string{"new@example.com"}}, "/login"},
+		{"single sign-on turned off", nil, "/login"},
+	} {
+		t.Run(tt.name, func(t *testing.T) {
+			s := newSite(t, (&testIssuer{idToken: verified("desk@example.com")}).start(t))
+			byAddress, byLink := s.stranger(), s.as(nil)
+			byAddress.get("/login/oidc").wantAt("/orgs")
+			s.restart(func(o *Options) { o.OIDC = tt.oidc })
+			byAddress.get("/orgs").wantAt(tt.home)
+			byLink.get("/orgs").wantAt("/orgs")
+		})
+	}
+}
+
 func TestSingleSignOnEndsOnlyInTheBrowserThatBeganIt(t *testing.T) {
 	s := newSite(t, (&testIssuer{idToken: verified("desk@example.com")}).start(t))
 	first := s.stranger()
@@ -154,6 +175,9 @@ func TestMemberOfTwoOrganizationsChooses(t *testing.T) {
 	links := b.get("/login/oidc").wantText("Choose an organization acme umbrella").attributes("a", "href")
 	b.get(links[len(links)-1]).wantAt(umbrella.root + "/playground")
 	b.get(acme.root + "/keys").wantStatus(http.StatusNotFound)
+
+	must(s.Accounts.PutMember(t.Context(), umbrella.ID, "dev", "successor@example.com"))
+	b.get(umbrella.root + "/keys").wantAt("/login")
 }
 
 func TestLinksWorkWhileTheIssuerIsDown(t *testing.T) {

@@ -67,7 +67,7 @@ func (c *console) clearCookie(v *visit, name string) { c.setCookie(v, name, "", 
 
 func (c *console) whoIs(v *visit) (*account.Identity, error) {
 	identity, err := c.Accounts.Session(v.Context(), c.cookie(v, sessionCookie))
-	if errors.Is(err, account.ErrNotFound) {
+	if errors.Is(err, account.ErrNotFound) || err == nil && !c.OIDC.admits(identity) {
 		return nil, errSignedOut
 	}
 	return identity, err
@@ -84,23 +84,24 @@ func (c *console) login(v *visit) error {
 	if token == "" || v.Method == http.MethodHead {
 		return c.render(v, loginView, loginPage{OIDC: c.OIDC != nil})
 	}
+	return c.enter(v, token)
+}
+
+// enter trades a one-time token for a session.
+func (c *console) enter(v *visit, token string) error {
 	session, err := c.Accounts.RedeemLogin(v.Context(), token)
 	if errors.Is(err, account.ErrNotFound) {
 		return c.refuseLogin(v, http.StatusUnauthorized, "This sign-in link has been used or has expired.")
 	} else if err != nil {
 		return err
 	}
-	return c.enter(v, session)
+	c.setCookie(v, sessionCookie, session, account.SessionLifetime)
+	return v.redirect("/")
 }
 
 func (c *console) refuseLogin(v *visit, status int, reason string) error {
 	v.refused = &problem{status, reason}
 	return c.render(v, loginView, loginPage{OIDC: c.OIDC != nil})
-}
-
-func (c *console) enter(v *visit, session string) error {
-	c.setCookie(v, sessionCookie, session, account.SessionLifetime)
-	return v.redirect("/")
 }
 
 func (c *console) logout(v *visit) error {

@@ -78,6 +78,14 @@ func newSite(t *testing.T, adjust ...func(*Options)) *site {
 	return s
 }
 
+// restart serves the same data with other settings. Cookies know no ports, so browsers keep theirs.
+func (s *site) restart(change func(*Options)) {
+	change(&s.Options)
+	server := httptest.NewServer(New(s.Options))
+	s.t.Cleanup(server.Close)
+	s.url = server.URL
+}
+
 // must is for setting up, where an error means that the test itself is broken.
 func must[T any](value T, err error) T {
 	if err != nil {

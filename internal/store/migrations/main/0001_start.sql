@@ -38,6 +38,7 @@ CREATE TABLE tickets (
     hash       {bytes} PRIMARY KEY,
     kind       TEXT NOT NULL,
     member_id  BIGINT REFERENCES members ON DELETE CASCADE, -- NULL for the operator
+    email      TEXT NOT NULL, -- the address that single sign-on verified; empty for a link that was handed out
     expires_at BIGINT NOT NULL
 );
 
