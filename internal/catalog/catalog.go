@@ -44,6 +44,12 @@ type Model struct {
 	DedicatedTo string // the only organization that may use it or learn of it, if any
 }
 
+// OpenTo reports whether an account may use the model, or learn of it. Names must match
+// exactly: "Acme" is another organization than "acme", and so is a person of that name.
+func (m *Model) OpenTo(account string, personal bool) bool {
+	return m.DedicatedTo == "" || !personal && account == m.DedicatedTo
+}
+
 // Catalog is safe for concurrent use.
 type Catalog struct {
 	providers  []*Provider // in the order in which they claim a bare name

@@ -97,6 +97,24 @@ func TestResolve(t *testing.T) {
 	}
 }
 
+func TestADedicatedModelIsOpenToOneOrganization(t *testing.T) {
+	c := mustBuild(t, configured)
+	for _, tt := range []struct {
+		model, account string
+		personal, open bool
+	}{
+		{"acme-llama", "acme", false, true},
+		{"acme-llama", "Acme", false, false},
+		{"acme-llama", "acme", true, false},
+		{"tm/acme", "other", false, false},
+		{"fast", "anyone", true, true},
+	} {
+		if c.Find(tt.model).OpenTo(tt.account, tt.personal) != tt.open {
+			t.Errorf("want %+v", tt)
+		}
+	}
+}
+
 func TestNotFoundSaysWhatToChange(t *testing.T) {
 	c := mustBuild(t, "providers: {anthropic: {api_key: k}}")
 	for name, want := range map[string]string{

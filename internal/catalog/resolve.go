@@ -29,7 +29,7 @@ func (c *Catalog) Resolve(name string) (*Model, *llm.Error) {
 
 // Find gives the model that a client named, or nil: one in the configuration,
 // provider/model, or a name in the built-in list of a provider that is on. It
-// keeps no reference to name. The caller must check DedicatedTo.
+// keeps no reference to name. The caller must check [Model.OpenTo].
 func (c *Catalog) Find(name string) *Model {
 	if m := c.configured[name]; m != nil {
 		return m

@@ -10,15 +10,13 @@ import (
 	"github.com/toolgate/toolgate/internal/tool"
 )
 
-// models lists those that an account may know of. A personal account can share
-// its name with an organization, but not what is set aside for that name.
+// models lists those that an account may know of.
 func (c *console) models(org *account.Account) []*catalog.Model {
-	return slices.DeleteFunc(slices.Clone(c.Catalog.List()), func(model *catalog.Model) bool {
-		return model.DedicatedTo != "" && (org.Personal || model.DedicatedTo != org.Name)
-	})
+	return slices.DeleteFunc(slices.Clone(c.Catalog.List()), func(model *catalog.Model) bool { return !model.OpenTo(org.Name, org.Personal) })
 }
 
-// tools lists those that an account may know of, whether or not they are on.
+// tools lists those that an account may know of, whether or not they are on. A person
+// can share an organization's name, but not the MCP servers that are open to it.
 func (c *console) tools(org *account.Account) []tool.Info {
 	return slices.DeleteFunc(c.Tools.List(org.Name), func(info tool.Info) bool {
 		return org.Personal && strings.HasPrefix(info.Type, "mcp:")
