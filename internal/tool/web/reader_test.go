@@ -9,6 +9,8 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/netip"
+	"os"
+	"os/exec"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -16,6 +18,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/toolgate/toolgate/internal/sim/vendorsim"
 	"github.com/toolgate/toolgate/internal/tool"
 	"github.com/toolgate/toolgate/internal/tool/tooltest"
 )
@@ -49,10 +52,13 @@ func serve(t *testing.T, handler http.Handler) (*httptest.Server, *atomic.Int64)
 	return server, connections
 }
 
-// readerOf is the reader, with one server of the test's own taken for the public internet.
+// readerFor is the reader, with one server of the test's own taken for the public internet.
+func readerFor(public *httptest.Server) Fetcher {
+	return newReader(func(to netip.AddrPort) bool { return to.String() == public.Listener.Addr().String() })
+}
+
 func readerOf(t *testing.T, public *httptest.Server, parameters string) tool.Function {
-	backend := newReader(func(to netip.AddrPort) bool { return to.String() == public.Listener.Addr().String() })
-	return tooltest.Function(t, tool.NewRegistry(Fetch(backend)), "web:fetch", parameters)
+	return tooltest.Function(t, tool.NewRegistry(Fetch(readerFor(public))), "web:fetch", parameters)
 }
 
 func TestReaderDoesNotConnectToThisMachine(t *testing.T) {
@@ -65,6 +71,45 @@ func TestReaderDoesNotConnectToThisMachine(t *testing.T) {
 	checkRefused(t, readerOf(t, public, `{}`), public.URL, "not on the public internet")
 	if connections.Load() != 0 {
 		t.Errorf("the private server got %d connections", connections.Load())
+	}
+}
+
+// The proxy variables are read once, as a process starts, so the reader runs in a new one.
+func TestReaderIgnoresProxyVariables(t *testing.T) {
+	const marker = "TOOLGATE_TEST_BEHIND_PROXY"
+	if os.Getenv(marker) == "" {
+		proxy, connections := serve(t, http.NotFoundHandler())
+		child := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$", "-test.v")
+		child.Env = []string{marker + "=1", "HTTP_PROXY=" + proxy.URL, "HTTPS_PROXY=" + proxy.URL}
+		if out, err := child.CombinedOutput(); err != nil || !strings.Contains(string(out), "--- PASS") || connections.Load() != 0 {
+			t.Fatalf("the proxy got %d connections, and the test %v: %s", connections.Load(), err, out)
+		}
+		return
+	}
+	// Loopback is exempt from proxies, so the pages have a name, and no name resolves.
+	net.DefaultResolver = &net.Resolver{PreferGo: true, Dial: func(context.Context, string, string) (net.Conn, error) {
+		return nil, errors.New("there is no name server")
+	}}
+	backend := newReader(func(to netip.AddrPort) bool { return "http://"+to.String() == os.Getenv("HTTP_PROXY") })
+	for _, address := range []string{"http://page.invalid/", "https://page.invalid/"} {
+		if via, _ := http.ProxyFromEnvironment(httptest.NewRequest(http.MethodGet, address, nil)); via == nil {
+			t.Fatal("an ordinary client would not use the proxy either")
+		}
+		checkRefused(t, tooltest.Function(t, tool.NewRegistry(Fetch(backend)), "web:fetch", `{}`), address, "could not be resolved")
+	}
+}
+
+func TestReaderIsFreeAfterParallelFails(t *testing.T) {
+	server := site(t)
+	sim, account := tooltest.Vendor(t, vendorsim.Parallel)
+	sim.Script(vendorsim.Reply{Status: http.StatusInternalServerError})
+	fetch := tooltest.Function(t, tool.NewRegistry(Fetch(ParallelFetch(parallelClient(account)), readerFor(server))), "web:fetch", `{}`)
+	attempts := tooltest.Plan(t, fetch, `{"url":"`+server.URL+`/story"}`).Attempts
+	if _, err := tooltest.Run(t, attempts[0]); err == nil || len(attempts) != 2 {
+		t.Fatalf("the first of %d attempts gave %v", len(attempts), err)
+	}
+	if result, err := tooltest.Run(t, attempts[1]); err != nil || attempts[1].Hold != 0 || !strings.Contains(result.JSON, "A busy corner") {
+		t.Errorf("the reader held %v, and gave %s and %v", attempts[1].Hold, result.JSON, err)
 	}
 }
 
