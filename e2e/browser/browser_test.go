@@ -5,35 +5,17 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"os/exec"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/chromedp/chromedp"
+
+	"github.com/toolgate/toolgate/internal/prereq"
 )
 
 // patience is long because a loaded machine is slow, not because anything waits for it.
 const patience = 60 * time.Second
-
-// need skips the test for want of something, except in CI, which must have it.
-func need(t *testing.T, what string, err error) {
-	t.Helper()
-	if err == nil {
-		return
-	}
-	if os.Getenv("CI") != "" {
-		t.Fatalf("%s is missing: %v", what, err)
-	}
-	t.Skipf("%s is missing: %v", what, err)
-}
-
-func program(t *testing.T, name string) string {
-	t.Helper()
-	path, err := exec.LookPath(name)
-	need(t, name, err)
-	return path
-}
 
 // tab is a page in a new browser. A script's exception or a breach of the
 // content security policy fails the test.
@@ -44,7 +26,7 @@ type tab struct {
 
 func newTab(t *testing.T) *tab {
 	options := append(chromedp.DefaultExecAllocatorOptions[:],
-		chromedp.ExecPath(program(t, "chromium")), chromedp.WindowSize(1280, 1000), chromedp.DisableGPU,
+		chromedp.ExecPath(prereq.Program(t, "chromium")), chromedp.WindowSize(1280, 1000), chromedp.DisableGPU,
 		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-background-networking", true),
 		chromedp.Flag("disable-component-update", true), chromedp.Flag("disable-sync", true),
 	)

@@ -4,7 +4,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
 
@@ -12,15 +11,14 @@ import (
 	"github.com/chromedp/chromedp/kb"
 
 	"github.com/toolgate/toolgate/internal/gatewaytest"
+	"github.com/toolgate/toolgate/internal/prereq"
 )
 
 // openDemo starts "serve --demo" and follows the link that it prints.
 func openDemo(t *testing.T) *tab {
 	p := newTab(t)
 	server, _ := gatewaytest.NewShell(t).Serve("--demo")
-	link := regexp.MustCompile(`(http\S+/login\?\S+)\s`)
-	gatewaytest.Eventually(t, "the sign-in link", func() bool { return link.MatchString(server.Stdout.String()) })
-	p.open(link.FindStringSubmatch(server.Stdout.String())[1])
+	p.open(server.Stdout.Await(t, `(http\S+/login\?\S+)\s`)[1])
 	p.sees("h1", "Organizations")
 	return p
 }
@@ -70,8 +68,8 @@ func TestFirstVisit(t *testing.T) {
 	p.click(".logged summary")
 	p.sees(".logged[open]", "How did US CPI inflation change this year?")
 
-	program(t, "curl")
-	if answer := runCopied(t, key, program(t, "sh"), "-c", curl); !strings.Contains(answer, `"tako_search_requests":1`) {
+	prereq.Program(t, "curl")
+	if answer := runCopied(t, key, prereq.Program(t, "sh"), "-c", curl); !strings.Contains(answer, `"tako_search_requests":1`) {
 		t.Errorf("the copied curl printed %s", answer)
 	}
 	p.menu("usage")
@@ -119,19 +117,18 @@ func TestCopiedCodeSendsTheSameRequest(t *testing.T) {
 	}
 
 	t.Run("curl", func(t *testing.T) {
-		program(t, "curl")
-		check(t, `"cards":[{`, program(t, "sh"), save(t, t.TempDir(), "request.sh", "curl"))
+		prereq.Program(t, "curl")
+		check(t, `"cards":[{`, prereq.Program(t, "sh"), save(t, t.TempDir(), "request.sh", "curl"))
 	})
 	t.Run("Python", func(t *testing.T) {
-		python, err := exec.LookPath(os.Getenv("TOOLGATE_TEST_PYTHON"))
-		need(t, "a Python with the openai package, in TOOLGATE_TEST_PYTHON,", err)
-		check(t, "Card: US CPI inflation", python, save(t, t.TempDir(), "request.py", "python"))
+		check(t, "Card: US CPI inflation", prereq.Python(t), save(t, t.TempDir(), "request.py", "python"))
 	})
 	t.Run("TypeScript", func(t *testing.T) {
-		node, dir := program(t, "node"), t.TempDir()
+		node, dir := prereq.Program(t, "node"), t.TempDir()
 		modules, _ := filepath.Abs("node_modules")
-		_, err := os.Stat(modules)
-		need(t, "what npm ci installs in e2e/browser", err)
+		if _, err := os.Stat(modules); err != nil {
+			prereq.Missing(t, "run npm ci in e2e/browser")
+		}
 		if err := os.Symlink(modules, filepath.Join(dir, "node_modules")); err != nil {
 			t.Fatal(err)
 		}

@@ -13,16 +13,9 @@ import (
 	"sync"
 	"testing"
 	"time"
-)
 
-// missing ends a test whose client is not installed.
-func missing(t *testing.T, remedy string) {
-	t.Helper()
-	if os.Getenv("CI") != "" {
-		t.Fatal(remedy)
-	}
-	t.Skip(remedy)
-}
+	"github.com/toolgate/toolgate/internal/prereq"
+)
 
 // installed finds a file in this folder's node_modules. PATH is never searched
 // for an agent: one found there is of any version, and may be signed in.
@@ -31,7 +24,7 @@ func installed(t *testing.T, pattern string) string {
 	paths, err := filepath.Glob(filepath.Join("node_modules", pattern))
 	must(t, err)
 	if len(paths) == 0 {
-		missing(t, "run npm ci --ignore-scripts in e2e/clients to install "+pattern)
+		prereq.Missing(t, "run npm ci --ignore-scripts in e2e/clients to install "+pattern)
 	}
 	return absolute(t, paths[0])
 }

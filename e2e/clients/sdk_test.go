@@ -2,7 +2,6 @@ package clients
 
 import (
 	"net/http"
-	"os"
 	"os/exec"
 	"slices"
 	"strings"
@@ -12,6 +11,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	gt "github.com/toolgate/toolgate/internal/gatewaytest"
+	"github.com/toolgate/toolgate/internal/prereq"
 	"github.com/toolgate/toolgate/internal/sim/modelsim"
 	"github.com/toolgate/toolgate/internal/sim/vendorsim"
 )
@@ -25,23 +25,10 @@ func javaScript(t *testing.T) script {
 	t.Helper()
 	installed(t, "openai")
 	installed(t, "@anthropic-ai/sdk")
-	node, err := exec.LookPath("node")
-	if err != nil {
-		missing(t, "install Node.js")
-	}
 	// A version manager's stand-in for node would not work in an empty home.
-	path, err := exec.Command(node, "-p", "process.execPath").Output()
+	path, err := exec.Command(prereq.Program(t, "node"), "-p", "process.execPath").Output()
 	must(t, err)
 	return script{strings.TrimSpace(string(path)), absolute(t, "sdk.js")}
-}
-
-func python(t *testing.T) script {
-	t.Helper()
-	interpreter := os.Getenv("TOOLGATE_TEST_PYTHON")
-	if interpreter == "" {
-		missing(t, "set TOOLGATE_TEST_PYTHON to a Python that has the openai package")
-	}
-	return script{interpreter, absolute(t, "first_search.py")}
 }
 
 func (s script) run(g *gateway, args ...string) gjson.Result {
@@ -168,7 +155,7 @@ func TestTheJavaScriptSDKsReportAnErrorAfterASearchAndDoNotRetry(t *testing.T) {
 
 func TestAFirstSearchFromPython(t *testing.T) {
 	t.Parallel()
-	sdk := python(t)
+	sdk := script{prereq.Python(t), absolute(t, "first_search.py")}
 	for _, tt := range []struct {
 		name string
 		tako vendorsim.Reply

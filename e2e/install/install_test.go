@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	gt "github.com/toolgate/toolgate/internal/gatewaytest"
+	"github.com/toolgate/toolgate/internal/prereq"
 )
 
 func checkout(t *testing.T) string {
@@ -64,11 +65,7 @@ func searches(t *testing.T, binary string) {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = server.Wait() })
-	var request string
-	gt.Eventually(t, "the demo to print a request", func() bool {
-		request = regexp.MustCompile(`curl .*\n`).FindString(printed.String())
-		return request != ""
-	})
+	request := printed.Await(t, `curl .*\n`)[0]
 	if answer := run(t, sh.Dir, request, "no_proxy=127.0.0.1"); !strings.Contains(answer, `"cards":[{`) || !strings.Contains(answer, `"tako_search_requests":1`) {
 		t.Errorf("the answer has no search: %s", answer)
 	}
@@ -76,7 +73,7 @@ func searches(t *testing.T, binary string) {
 
 // This installs the last commit, without changes that are not committed.
 func TestFromAClone(t *testing.T) {
-	gt.Need(t, "bash", "curl", "git")
+	prereq.Programs(t, "bash", "curl", "git")
 	if _, err := os.Stat(filepath.Join(checkout(t), ".git")); err != nil {
 		t.Skip("this copy of the source is not a git repository")
 	}
@@ -89,7 +86,7 @@ func TestFromAnArchive(t *testing.T) {
 	if runtime.GOOS == "windows" {
 		t.Skip("the page's commands are for a tar archive")
 	}
-	gt.Need(t, "bash", "curl", "tar", "sha256sum")
+	prereq.Programs(t, "bash", "curl", "tar", "sha256sum")
 	dist, host := t.TempDir(), runtime.GOOS+"_"+runtime.GOARCH
 	run(t, checkout(t), documented(t, "./cmd/release")+` -targets "$HOST" -out "$DIST"`, "HOST="+runtime.GOOS+"/"+runtime.GOARCH, "DIST="+dist)
 	out := run(t, dist, strings.ReplaceAll(documented(t, "sha256sum"), "linux_amd64", host), "LC_ALL=C")
@@ -106,7 +103,7 @@ func TestFromAnArchive(t *testing.T) {
 }
 
 func TestTheSystemdUnitIsValid(t *testing.T) {
-	gt.Need(t, "bash", "systemd-analyze")
+	prereq.Programs(t, "bash", "systemd-analyze")
 	// The verifier wants the unit's program to exist.
 	unit := strings.Replace(read(t, checkout(t), "deploy/toolgate.service"), "/usr/local/bin/toolgate", gt.Binary(t), 1)
 	dir := t.TempDir()

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	gt "github.com/toolgate/toolgate/internal/gatewaytest"
+	"github.com/toolgate/toolgate/internal/prereq"
 )
 
 // example says how to treat the shell block that contains its text. Every sh and console block needs one.
@@ -71,7 +72,7 @@ var (
 
 // Each page's examples run in order, against a demo of its own.
 func TestShellExamples(t *testing.T) {
-	gt.Need(t, "bash", "curl")
+	prereq.Programs(t, "bash", "curl")
 	for _, p := range pages(t) {
 		t.Run(p.name, func(t *testing.T) {
 			t.Parallel()
@@ -114,18 +115,13 @@ func startDemo(t *testing.T) []string {
 	sh.Env = append(sh.Env, "TOOLGATE_ADMIN_TOKEN="+adminToken, "TMPDIR="+sh.Dir)
 	server, client := sh.Serve("--demo")
 	key := printedKey(t, server)
-	file := matches(`--config (.+)\n`, server.Stderr.String())[0][1]
+	file := server.Stderr.Await(t, `--config (.+)\n`)[1]
 	return []string{"TOOLGATE_URL=" + client.URL, "TM_API_KEY=" + key, "TOOLGATE_CONFIG=" + file, "TOOLGATE_ADMIN_TOKEN=" + adminToken}
 }
 
 func printedKey(t *testing.T, server *gt.Command) string {
 	t.Helper()
-	var found [][]string
-	gt.Eventually(t, "serve to print a key", func() bool {
-		found = matches(`TM_API_KEY=(\w+)\n`, server.Stdout.String())
-		return found != nil
-	})
-	return found[0][1]
+	return server.Stdout.Await(t, `TM_API_KEY=(\w+)\n`)[1]
 }
 
 func (e example) check(t *testing.T, sh *gt.Shell, b block) {

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	gt "github.com/toolgate/toolgate/internal/gatewaytest"
+	"github.com/toolgate/toolgate/internal/prereq"
 	"github.com/toolgate/toolgate/internal/sim/modelsim"
 )
 
@@ -34,7 +35,7 @@ func has(t *testing.T, text string, wants ...string) {
 
 func TestAFirstStartWorksHoweverTheVariablesAreWritten(t *testing.T) {
 	t.Parallel()
-	gt.Need(t, "bash", "curl")
+	prereq.Programs(t, "bash", "curl")
 	url := provider(t)
 	for _, tt := range []struct{ maker, key, suffix string }{
 		{"ANTHROPIC", providerKey + "\n", ""},
@@ -49,17 +50,17 @@ func TestAFirstStartWorksHoweverTheVariablesAreWritten(t *testing.T) {
 		}
 		server, _ := sh.Serve()
 		printedKey(t, server)
-		has(t, bash(t, sh, matches(`curl .*`, server.Stdout.String())[0][0]), `"finish_reason":"stop"`, `"cost":0.00`)
+		has(t, bash(t, sh, server.Stdout.Await(t, `curl .*\n`)[0]), `"finish_reason":"stop"`, `"cost":0.00`)
 	}
 }
 
 func TestAFirstStartWithAFileSavedOnWindowsSaysHowToGetAKey(t *testing.T) {
 	t.Parallel()
-	gt.Need(t, "bash")
+	prereq.Programs(t, "bash")
 	sh := gt.NewShell(t)
 	write(t, sh, "my gateway.yaml", "\uFEFFdatabase: own.db\r\nproviders:\r\n  anthropic:\r\n    base_url: "+provider(t)+"/\r\n    api_key: "+providerKey+"\r\n")
 	server, client := sh.Serve("--config", "my gateway.yaml")
-	gt.Eventually(t, "the advice", func() bool { return strings.Contains(server.Stderr.String(), "login-link") })
+	server.Stderr.Await(t, "login-link")
 	var script string
 	for _, line := range matches(`(?m)^  toolgate .*\n`, server.Stderr.String()) {
 		script += line[0]
@@ -122,7 +123,7 @@ func TestTroubleshootingQuotesRealMessages(t *testing.T) {
 	sh := withFile(t, "database: own.db")
 	server, client := sh.Serve()
 	_, busy, _ := sh.Run("serve", "--listen", client.URL)
-	gt.Eventually(t, "the advice", func() bool { return strings.Contains(server.Stderr.String(), "org create") })
+	server.Stderr.Await(t, "org create")
 	said = append(said, noProvider, busy, server.Stderr.String())
 
 	closed := httptest.NewServer(nil)

@@ -11,9 +11,7 @@ import (
 	"log/slog"
 	"net/http"
 	"path/filepath"
-	"sync"
 	"testing"
-	"time"
 
 	"github.com/toolgate/toolgate/internal/account"
 	"github.com/toolgate/toolgate/internal/config"
@@ -196,38 +194,6 @@ func (g *Gateway) CheckLedger() {
 	if len(report.Differences) > 0 {
 		t.Errorf("the ledger does not verify: %q", report.Differences)
 	}
-}
-
-// patience is long enough for a loaded machine under the race detector.
-const patience = 30 * time.Second
-
-// Eventually ends the test unless done reports true within half a minute.
-func Eventually(t testing.TB, awaited string, done func() bool) {
-	t.Helper()
-	for end := time.Now().Add(patience); !done(); time.Sleep(5 * time.Millisecond) {
-		if time.Now().After(end) {
-			t.Fatalf("gave up waiting for %s", awaited)
-		}
-	}
-}
-
-// Output collects text that other goroutines write.
-type Output struct {
-	mu   sync.Mutex
-	text []byte
-}
-
-func (o *Output) Write(p []byte) (int, error) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	o.text = append(o.text, p...)
-	return len(p), nil
-}
-
-func (o *Output) String() string {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	return string(o.text)
 }
 
 func must(t testing.TB, err error) {

@@ -82,9 +82,6 @@ type Tool struct {
 // Get reads a gjson path from the body.
 func (r *Request) Get(path string) gjson.Result { return gjson.GetBytes(r.Body, path) }
 
-// Ended is closed once the simulator has stopped serving the request.
-func (r *Request) Ended() <-chan struct{} { return r.ended }
-
 // Canceled waits for the request to end, and reports whether its sender left
 // before the answer was complete.
 func (r *Request) Canceled() bool {

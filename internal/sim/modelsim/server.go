@@ -91,13 +91,6 @@ func (s *Server) Handle(answer func(*Request) Step) {
 // send fields, blocks or signatures that it does not know. Keys are still checked.
 func (s *Server) Lenient() { s.lenient.Store(true) }
 
-// Unplayed counts the steps that are still queued.
-func (s *Server) Unplayed() int {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return len(s.script)
-}
-
 // Active counts the requests being served now.
 func (s *Server) Active() int { return int(s.active.Load()) }
 

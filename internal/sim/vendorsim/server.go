@@ -22,10 +22,9 @@ import (
 
 // Options configure a simulator.
 type Options struct {
-	Key       string        // the key that it accepts; if empty, any key
-	Record    bool          // keep every call, for [Server.Calls]
-	Delay     time.Duration // how long each unscripted reply takes
-	PublicURL string        // the base of links to its own pages; if empty, the address it was called at
+	Key    string        // the key that it accepts; if empty, any key
+	Record bool          // keep every call, for [Server.Calls]
+	Delay  time.Duration // how long each unscripted reply takes
 }
 
 // Reply is a scripted answer. With no Status and no Body it is the simulated

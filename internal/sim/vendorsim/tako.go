@@ -15,8 +15,8 @@ func Tako(options Options) *Server {
 	d := dialect{key: keyIn("X-API-Key"), invalid: http.StatusBadRequest, failure: func(status int, message string) any {
 		return object{"error_type": cmp.Or(takoErrors[status], "INTERNAL_SERVER_ERROR"), "error_message": message}
 	}}
-	s.handle("POST /api/v3/search", d, posted(true, s.takoSearch))
-	s.handle("POST /api/v3/search/{$}", d, posted(true, s.takoSearch))
+	s.handle("POST /api/v3/search", d, posted(true, takoSearch))
+	s.handle("POST /api/v3/search/{$}", d, posted(true, takoSearch))
 	s.mux.HandleFunc("GET /card/{id}", serveChart("card"))
 	s.mux.HandleFunc("GET /embed/{id}", serveChart("embed"))
 	s.mux.HandleFunc("GET /img/{id}", serveChart("image"))
@@ -71,7 +71,7 @@ func (p *present[T]) UnmarshalJSON(data []byte) error {
 	return decoder.Decode(&p.value)
 }
 
-func (s *Server) takoSearch(r *http.Request, request takoRequest) (any, error) {
+func takoSearch(r *http.Request, request takoRequest) (any, error) {
 	if request.ZDR {
 		return nil, statusError{http.StatusForbidden, "This account does not have zero data retention."}
 	}
@@ -97,7 +97,7 @@ func (s *Server) takoSearch(r *http.Request, request takoRequest) (any, error) {
 	}
 
 	called, _, _ := strings.Cut(r.RequestURI, "/api/v3/search")
-	base := cmp.Or(s.options.PublicURL, "http://"+r.Host+called)
+	base := "http://" + r.Host + called
 	found := seriesFor(request.Query)
 	reply := object{
 		"request_id":  fmt.Sprintf("sim-%x", seed(request.Query)),
