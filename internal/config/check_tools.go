@@ -8,6 +8,9 @@ import (
 
 var searchModes = []string{"turbo", "fast", "basic", "advanced"}
 
+// DefaultSearchModes are those of Parallel's that are served unless the operator lists others.
+func DefaultSearchModes() []string { return []string{"turbo", "fast"} }
+
 func (c *checker) vendor(known knownVendor, v *Vendor) {
 	path := "vendors." + known.name
 	var err error
@@ -31,7 +34,7 @@ func (c *checker) vendor(known knownVendor, v *Vendor) {
 	case !parallel && v.SearchModes != nil:
 		c.fail(path+".search_modes", "applies to parallel only")
 	case parallel && v.SearchModes == nil:
-		v.SearchModes = []string{"turbo", "fast"}
+		v.SearchModes = DefaultSearchModes()
 	case parallel && len(v.SearchModes) == 0:
 		c.fail(path+".search_modes", "is empty: to turn searching off, add parallel:search to tools.disabled")
 	}

@@ -43,11 +43,6 @@ func (c *console) exportUsage(v *visit) error {
 	return nil
 }
 
-func (v *visit) download(mediaType, name string) {
-	v.w.Header().Set("Content-Type", mediaType+"; charset=utf-8")
-	v.w.Header().Set("Content-Disposition", `attachment; filename="`+name+`"`)
-}
-
 func csvRow(e *ledger.Entry, names keyNames) []string {
 	kind, parent, cost := "model", "", ""
 	if e.Tool {

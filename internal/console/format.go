@@ -86,32 +86,6 @@ func share[N ~int64 | ~int](part, whole N) percent {
 	return percent(100 * float64(part) / float64(whole))
 }
 
-// toolWords is how pages speak of a tool.
-type toolWords struct {
-	Label string // beside its switch
-	Call  string // one call of it
-	Doing string // while a call runs
-}
-
-func wordsFor(toolType string) toolWords {
-	vendor, job, _ := strings.Cut(toolType, ":")
-	if vendor == "mcp" {
-		return toolWords{Label: job + " (MCP)", Call: job + " call", Doing: "Calling " + job}
-	}
-	name := capitalized(vendor)
-	label := name + " " + strings.ReplaceAll(job, "_", " ")
-	switch {
-	case toolType == "web:search":
-		return toolWords{label, "web search", "Searching the web"}
-	case toolType == "web:fetch":
-		return toolWords{label, "web fetch", "Reading a page"}
-	case job == "search" || strings.HasSuffix(job, "_search"):
-		return toolWords{label, label, "Searching " + name}
-	default:
-		return toolWords{label, label + " call", "Asking " + name}
-	}
-}
-
 func capitalized(text string) string {
 	_, size := utf8.DecodeRuneInString(text)
 	return strings.ToUpper(text[:size]) + text[size:]

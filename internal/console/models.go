@@ -15,19 +15,6 @@ func (c *console) models(org *account.Account) []*catalog.Model {
 	return slices.DeleteFunc(slices.Clone(c.Catalog.List()), func(model *catalog.Model) bool { return !model.OpenTo(org.Name, org.Personal) })
 }
 
-// tools lists those that an account may know of, whether or not they are on. A person
-// can share an organization's name, but not the MCP servers that are open to it.
-func (c *console) tools(org *account.Account) []tool.Info {
-	return slices.DeleteFunc(c.Tools.List(org.Name), func(info tool.Info) bool {
-		return org.Personal && strings.HasPrefix(info.Type, "mcp:")
-	})
-}
-
-// toolsOn lists those that an account can use now.
-func (c *console) toolsOn(org *account.Account) []tool.Info {
-	return slices.DeleteFunc(c.tools(org), func(info tool.Info) bool { return whyUnavailable(info, org) != "" })
-}
-
 type modelsPage struct {
 	Tools  []tool.Info
 	Models []modelRow

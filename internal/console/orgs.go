@@ -1,11 +1,8 @@
 package console
 
 import (
-	"strings"
-
 	"github.com/toolgate/toolgate/internal/account"
 	"github.com/toolgate/toolgate/internal/ledger"
-	"github.com/toolgate/toolgate/internal/money"
 )
 
 type orgRow struct {
@@ -40,17 +37,4 @@ func (c *console) createOrg(v *visit) (err error) {
 		return err
 	}
 	return v.goTo("keys")
-}
-
-// amount reads dollars from a form's field. It is nil if the field was left empty.
-func (v *visit) amount(field string) (*money.Nanos, error) {
-	text := strings.TrimSpace(v.PostForm.Get(field))
-	if text == "" {
-		return nil, nil
-	}
-	amount, err := money.Parse(text)
-	if err != nil {
-		return nil, invalid(err.Error() + ".")
-	}
-	return &amount, nil
 }

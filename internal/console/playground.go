@@ -74,18 +74,6 @@ func (c *console) playground(v *visit) error {
 	return c.render(v, playgroundView, page)
 }
 
-func whyUnavailable(info tool.Info, org *account.Account) string {
-	switch {
-	case org.Personal:
-		return "Only an organization can use server tools"
-	case info.State == tool.Off:
-		return "Not enabled on this gateway"
-	case info.State == tool.KeyMissing:
-		return "The operator has not set its key"
-	}
-	return ""
-}
-
 // takoLabels name Tako's options and their values where the wire's words would not do.
 var takoLabels = map[string]string{
 	"max_uses": "Most searches per request",

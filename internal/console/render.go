@@ -117,3 +117,8 @@ func (v *visit) writeHTML(status int, file, name string, data any) error {
 	_, _ = html.WriteTo(v.w)
 	return nil
 }
+
+func (v *visit) download(mediaType, name string) {
+	v.w.Header().Set("Content-Type", mediaType+"; charset=utf-8")
+	v.w.Header().Set("Content-Disposition", `attachment; filename="`+name+`"`)
+}

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"net/url"
 	"strings"
 	"unicode/utf8"
 
@@ -107,16 +106,4 @@ func (a *Arguments) Bool(name string) *bool {
 		a.Fail("%s must be true or false", name)
 	}
 	return new(value.Bool())
-}
-
-// MaxURL is the most characters in a URL that a model asks to read.
-const MaxURL = 8192
-
-// WebURL parses an absolute http or https URL, and gives nil for anything else.
-func WebURL(text string) *url.URL {
-	u, err := url.Parse(text)
-	if err != nil || (u.Scheme != "http" && u.Scheme != "https") || u.Hostname() == "" {
-		return nil
-	}
-	return u
 }

@@ -118,11 +118,3 @@ func ErrorJSON(text string) string {
 	}{Cut(text, MaxResult)})
 	return result
 }
-
-// Refusal is an error from [Attempt.Run] whose text the model should read. The
-// call has failed and costs nothing.
-type Refusal struct {
-	Text string // may quote the arguments or the vendor, so it is never logged
-}
-
-func (*Refusal) Error() string { return "the call was refused" }

@@ -1,6 +1,7 @@
 package tool
 
 import (
+	"net/url"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -87,3 +88,15 @@ func SearchResult(pages []Page, limit int) (Result, error) {
 
 // SearchAction is the action of a search for one query.
 func SearchAction(query string) string { return `{"type":"search","query":` + Encode(query) + `}` }
+
+// MaxURL is the most characters in a URL that a model asks to read.
+const MaxURL = 8192
+
+// WebURL parses an absolute http or https URL, and gives nil for anything else.
+func WebURL(text string) *url.URL {
+	u, err := url.Parse(text)
+	if err != nil || (u.Scheme != "http" && u.Scheme != "https") || u.Hostname() == "" {
+		return nil
+	}
+	return u
+}

@@ -59,3 +59,11 @@ type Result struct {
 	Cards   []llm.Card   // not nil, even if empty, for a tool that finds cards
 	Sources []llm.Source // the pages in JSON, for a vendor's own search blocks and citations
 }
+
+// Refusal is an error from [Attempt.Run] whose text the model should read. The
+// call has failed and costs nothing.
+type Refusal struct {
+	Text string // may quote the arguments or the vendor, so it is never logged
+}
+
+func (*Refusal) Error() string { return "the call was refused" }

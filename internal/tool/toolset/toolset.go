@@ -32,8 +32,8 @@ func New(cfg *config.Config, transport http.RoundTripper) (*Set, error) {
 	b := builder{cfg: cfg, transport: transport}
 	vendors := cfg.Vendors
 
-	client := &parallel.Client{Account: b.account(vendors.Parallel), SearchModes: []string{"turbo", "fast"}}
-	if vendors.Parallel != nil && len(vendors.Parallel.SearchModes) > 0 {
+	client := &parallel.Client{Account: b.account(vendors.Parallel), SearchModes: config.DefaultSearchModes()}
+	if vendors.Parallel != nil {
 		client.SearchModes = vendors.Parallel.SearchModes
 	}
 	b.add(vendors.Tako != nil, tako.Search(b.account(vendors.Tako)))
