@@ -17,6 +17,7 @@ import (
 	"testing"
 
 	gt "github.com/toolgate/toolgate/internal/gatewaytest"
+	"github.com/toolgate/toolgate/internal/prereq"
 	"github.com/toolgate/toolgate/internal/store/storetest"
 )
 
@@ -36,10 +37,8 @@ func startCluster(t *testing.T) *cluster {
 	if debian, _ := filepath.Glob("/usr/lib/postgresql/*/bin/initdb"); len(debian) > 0 {
 		c.bin = cmp.Or(c.bin, filepath.Dir(debian[len(debian)-1]))
 	}
-	if c.bin == "" && inCI() {
-		t.Fatal("TOOLGATE_TEST_POSTGRES_BIN is not set")
-	} else if c.bin == "" {
-		t.Skip("set TOOLGATE_TEST_POSTGRES_BIN to the folder of initdb and pg_ctl to run this test")
+	if c.bin == "" {
+		prereq.Missing(t, "set TOOLGATE_TEST_POSTGRES_BIN to the folder of initdb and pg_ctl to run this test")
 	}
 
 	var err error

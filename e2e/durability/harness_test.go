@@ -11,7 +11,6 @@ import (
 	"fmt"
 	"math"
 	"net/http"
-	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -22,6 +21,7 @@ import (
 	gt "github.com/toolgate/toolgate/internal/gatewaytest"
 	"github.com/toolgate/toolgate/internal/ledger"
 	"github.com/toolgate/toolgate/internal/money"
+	"github.com/toolgate/toolgate/internal/prereq"
 	"github.com/toolgate/toolgate/internal/sim/modelsim"
 	"github.com/toolgate/toolgate/internal/store/storetest"
 )
@@ -71,10 +71,8 @@ func mixed(i int) gt.Request {
 	return r
 }
 
-func inCI() bool { return os.Getenv("CI") != "" }
-
 func sized(full, quick int) int {
-	if inCI() {
+	if prereq.InCI() {
 		return full
 	}
 	return quick

@@ -62,7 +62,7 @@ func (x *exchange) admit() (a admitted, err *llm.Error) {
 
 func (x *exchange) mayUse(model *catalog.Model) bool {
 	caller := x.tab.Caller.Account
-	return model.DedicatedTo == "" || !caller.Personal && caller.Name == model.DedicatedTo
+	return model.OpenTo(caller.Name, caller.Personal)
 }
 
 func (x *exchange) resolve(name string) (*catalog.Model, *llm.Error) {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/toolgate/toolgate/internal/prereq"
 	"github.com/toolgate/toolgate/internal/store"
 )
 
@@ -31,10 +32,7 @@ func Postgres(t testing.TB) string {
 	t.Helper()
 	server := os.Getenv("TOOLGATE_TEST_POSTGRES")
 	if server == "" {
-		if os.Getenv("CI") != "" {
-			t.Fatal("TOOLGATE_TEST_POSTGRES is not set")
-		}
-		t.Skip("set TOOLGATE_TEST_POSTGRES to a superuser's URL to run this test")
+		prereq.Missing(t, "set TOOLGATE_TEST_POSTGRES to a superuser's URL to run this test")
 	}
 	source, err := url.Parse(server)
 	if err != nil {
