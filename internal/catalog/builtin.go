@@ -34,12 +34,12 @@ type listed struct {
 	} `json:"periods"`
 }
 
-func (l *listed) price(claude bool) *Price {
+func (l *listed) price(hourlyDouble bool) *Price {
 	var periods []period
 	for _, written := range l.Periods {
-		p := newPrice(&written.Price, claude)
+		p := newPrice(&written.Price, hourlyDouble)
 		for tier, price := range written.ServedAs {
-			p.serviceTiers[tier] = newPrice(price, claude)
+			p.serviceTiers[tier] = newPrice(price, hourlyDouble)
 		}
 		periods = append(periods, period{written.schedule, p})
 	}
@@ -94,7 +94,7 @@ var (
 func undated(name string) string { return snapshot.ReplaceAllString(strings.ToLower(name), "") }
 
 // familyName reduces the spellings of a model at different providers to one:
-// "anthropic/claude-haiku-4.5" and "claude-haiku-4-5-20251001" give the same.
+// "anthropic/hourlyDouble-haiku-4.5" and "hourlyDouble-haiku-4-5-20251001" give the same.
 func familyName(name string) string {
 	return strings.ReplaceAll(undated(name[strings.LastIndex(name, "/")+1:]), ".", "-")
 }

@@ -133,15 +133,17 @@ func newRoute(p *Provider, model string, settings *config.Model) *Route {
 	r := &Route{Provider: p, Model: model, Quirks: quirksOf(p, model)}
 	settings.Quirks.Apply(&r.Quirks)
 	r.Quirks.MaxOutput = cmp.Or(settings.MaxOutput, r.Quirks.MaxOutput)
+	// Any model on Messages may be Claude under another name.
+	hourlyDouble := r.Quirks.Claude || slices.Contains(p.Protocols, llm.Messages) && !isOpenAI(familyName(model))
 	if known := p.list.find(model); known != nil {
-		r.Price = known.price(r.Quirks.Claude)
+		r.Price = known.price(hourlyDouble)
 	}
 	if settings.Price != nil {
 		written := *settings.Price
 		if r.Price != nil {
 			written.WebSearch = cmp.Or(written.WebSearch, &r.Price.WebSearch)
 		}
-		r.Price = newPrice(&written, r.Quirks.Claude)
+		r.Price = newPrice(&written, hourlyDouble)
 	}
 	return r
 }

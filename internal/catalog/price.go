@@ -117,13 +117,14 @@ func (m millionths) round() money.Nanos {
 const usualWebSearch = 10 * money.Dollar
 
 // newPrice completes a written price, so that no class of token is free merely
-// because it was left out.
-func newPrice(written *config.Price, claude bool) *Price {
+// because it was left out. With hourlyDouble, a one-hour cache write costs twice
+// the input unless it has a price, as at Anthropic.
+func newPrice(written *config.Price, hourlyDouble bool) *Price {
 	build := func(factor config.Factor) *Price {
-		p := &Price{Rates: newRates(written.Rates, claude, factor), WebSearch: *cmp.Or(written.WebSearch, new(usualWebSearch))}
+		p := &Price{Rates: newRates(written.Rates, hourlyDouble, factor), WebSearch: *cmp.Or(written.WebSearch, new(usualWebSearch))}
 		for _, tier := range written.Tiers {
 			tier.Output = cmp.Or(tier.Output, written.Output)
-			p.Tiers = append(p.Tiers, Tier{Above: tier.Above, Rates: newRates(tier.Rates, claude, factor)})
+			p.Tiers = append(p.Tiers, Tier{Above: tier.Above, Rates: newRates(tier.Rates, hourlyDouble, factor)})
 		}
 		return p
 	}
@@ -135,10 +136,10 @@ func newPrice(written *config.Price, claude bool) *Price {
 	return p
 }
 
-func newRates(r config.Rates, claude bool, factor config.Factor) Rates {
+func newRates(r config.Rates, hourlyDouble bool, factor config.Factor) Rates {
 	rate := func(choices ...*money.Nanos) money.Nanos { return scale(*cmp.Or(choices...), factor) }
 	longWrite := r.CacheWrite
-	if claude {
+	if hourlyDouble {
 		longWrite = new(2 * *r.Input)
 	}
 	return Rates{

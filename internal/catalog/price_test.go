@@ -20,7 +20,9 @@ providers:
   anthropic:
   openai:
   p: {protocols: [chat], base_url: "http://box"}
+  both: {protocols: [chat, messages], base_url: "http://box"}
 models:
+  renamed: {routes: [both/m], price: {input: 2, output: 8, cache_write: 2.5}}
   bare: {routes: [p/m], price: {input: 2, output: 8}}
   claude: {routes: [p/claude-x], price: {input: 2, output: 8, cache_write: 2.5}}
   tiny: {routes: [p/m], price: {input: 0.0004, output: 0.0004}}
@@ -52,6 +54,7 @@ models:
 		{"omitted cache prices", "bare", llm.Usage{CacheRead: million, CacheWrite: million, CacheWrite1h: million}, "6"},
 		{"an omitted search fee", "bare", llm.Usage{WebSearches: 1}, "0.01"},
 		{"an omitted one-hour price on Claude", "claude", llm.Usage{CacheWrite1h: million}, "4"},
+		{"an omitted one-hour price on Messages", "renamed", llm.Usage{CacheWrite1h: million}, "4"},
 		{"an omitted one-hour price elsewhere", "full", llm.Usage{CacheWrite1h: million}, "1.25"},
 		{"audio is part of its class", "full", llm.Usage{Input: 1000, AudioInput: 100, Output: 1000, AudioOutput: 10}, "0.00768"},
 		{"classes omitted from a tier", "full", llm.Usage{CacheRead: 2 * million, Output: million}, "8"},
