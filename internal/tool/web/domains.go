@@ -14,6 +14,9 @@ import (
 	"github.com/toolgate/toolgate/internal/tool"
 )
 
+// maxDomains bounds a list in a tool's entry. A vendor's own tool, for which ours stands in, has no bound.
+const maxDomains = 100
+
 func domainParams() []tool.Param {
 	check := func(entry string) error {
 		if parseRule(entry).host == "" {
@@ -22,8 +25,8 @@ func domainParams() []tool.Param {
 		return nil
 	}
 	return []tool.Param{
-		{Name: "allowed_domains", Description: "Only these domains and their subdomains", Kind: tool.Strings, Max: 100, Check: check},
-		{Name: "blocked_domains", Description: "Never these domains or their subdomains", Kind: tool.Strings, Max: 100, Check: check, Excludes: "allowed_domains"},
+		{Name: "allowed_domains", Description: "Only these domains and their subdomains", Kind: tool.Strings, Max: maxDomains, Check: check},
+		{Name: "blocked_domains", Description: "Never these domains or their subdomains", Kind: tool.Strings, Max: maxDomains, Check: check, Excludes: "allowed_domains"},
 	}
 }
 
@@ -104,6 +107,9 @@ func (f filter) permits(address string) bool {
 
 // allowedHosts steers a vendor toward results that will pass. Nothing relies on its obeying.
 func (f filter) allowedHosts() (hosts []string) {
+	if len(f.allowed) > maxDomains {
+		return nil
+	}
 	for _, r := range f.allowed {
 		if r.host != "" && !slices.Contains(hosts, r.host) {
 			hosts = append(hosts, r.host)

@@ -41,7 +41,8 @@ func Fetch(backends ...Fetcher) *tool.Tool {
 		Info:   info,
 		Sample: `{"url":"https://example.com/"}`,
 		Functions: func(_ context.Context, params tool.Values) ([]tool.Function, error) {
-			plan := func(arguments string) (tool.Plan, error) { return planFetch(arguments, ready, newFilter(params)) }
+			domains := newFilter(params)
+			plan := func(arguments string) (tool.Plan, error) { return planFetch(arguments, ready, domains) }
 			return []tool.Function{{Name: "web_fetch", Description: fetchDescription, Schema: fetchSchema, Plan: plan}}, nil
 		},
 	}

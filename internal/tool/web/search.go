@@ -39,9 +39,8 @@ func Search(backends ...Searcher) *tool.Tool {
 		Info:   info,
 		Sample: `{"query":"Go programming language"}`,
 		Functions: func(_ context.Context, params tool.Values) ([]tool.Function, error) {
-			plan := func(arguments string) (tool.Plan, error) {
-				return planSearch(arguments, ready, newFilter(params), params.Whole("max_results"))
-			}
+			domains, limit := newFilter(params), params.Whole("max_results")
+			plan := func(arguments string) (tool.Plan, error) { return planSearch(arguments, ready, domains, limit) }
 			return []tool.Function{{Name: "web_search", Description: searchDescription, Schema: searchSchema, Plan: plan}}, nil
 		},
 	}

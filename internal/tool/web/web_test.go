@@ -88,6 +88,19 @@ func TestDomainsBindVendorsThatIgnoreThem(t *testing.T) {
 	}
 }
 
+func TestALongListOfDomainsBindsButIsNotSentOn(t *testing.T) {
+	allowed := []string{"example.org"}
+	for i := range maxDomains {
+		allowed = append(allowed, fmt.Sprintf("site%d.example", i))
+	}
+	sim, account := tooltest.Vendor(t, vendorsim.Exa)
+	use, _ := tool.NewRegistry(Search(Exa(account, 0))).Native(false, tool.NativeOptions{Allowed: allowed})
+	result := tooltest.Call(t, use.Functions[0], `{"query":"q"}`)
+	if sent := sim.Calls()[0].Body; len(result.Sources) == 0 || strings.Contains(result.JSON, "example.com") || strings.Contains(sent, "includeDomains") {
+		t.Errorf("%s gave %s", sent, result.JSON)
+	}
+}
+
 func TestDomainRules(t *testing.T) {
 	for entry, tt := range map[string]struct{ in, out []string }{
 		"example.com": {
