@@ -397,7 +397,7 @@ components:
     generation: {name: id, in: query, required: true, schema: {type: string}, description: "An answer's id, or an x-request-id."}
     from: {name: from, in: query, schema: {type: string}, description: 'An RFC 3339 time, Unix seconds or a UTC date. Inclusive.'}
     to: {name: to, in: query, schema: {type: string}, description: 'Likewise. A time is exclusive; a date includes its day.'}
-    limit: {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 100}}
+    limit: {name: limit, in: query, schema: {type: integer, minimum: 1, default: 100}, description: More than 1000 is taken as 1000.}
     after: {name: after, in: query, schema: {type: string}, description: The previous page's next.}
     model: {name: model, in: path, required: true, schema: {type: string}}
     org: {name: org, in: path, required: true, schema: {type: string}}
