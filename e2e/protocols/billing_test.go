@@ -213,3 +213,15 @@ func TestChargesOutliveAKillAndHoldsDoNot(t *testing.T) {
 	p.Restart()
 	same(t, "balance and holds", p.Usage().Get("[balance_usd,held_usd]").Raw, "[9.998,0]")
 }
+
+func TestAWriteOfAnHourCostsDoubleAtAnyProviderOfMessages(t *testing.T) {
+	t.Parallel()
+	gw := gt.Start(t, gt.Options{Config: `
+providers:
+  both: {protocols: [chat, messages]}
+models:
+  renamed: {routes: [both/house-model], price: {input: 1, output: 0, cache_write: 1.25}}
+`})
+	gw.Script(done.Using(sim.Usage{CacheWrite1h: 1000, Output: 1}))
+	same(t, "usage.cost", gw.Ask(gt.Request{Surface: gt.Messages, Model: "renamed"}).Usage.Cost, 0.002)
+}

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"net/http"
+	"slices"
 	"strconv"
 	"testing"
 
@@ -246,5 +247,50 @@ func TestAProvidersEmptyAccountIsNotRetried(t *testing.T) {
 		x := c.fail(gt.Request{}, jsonReply(429, `{"error":{"message":"You exceeded your current quota.","type":"insufficient_quota","code":"insufficient_quota"}}`))
 		same(c, "status", x.Status, http.StatusTooManyRequests)
 		same(c, "x-should-retry", x.Header.Get("X-Should-Retry"), "false")
+	})
+}
+
+// The provider's whole reply arrives in one read, so nothing has been flushed when it fails.
+func TestAStreamThatFailsAfterWritingEndsInAnEvent(t *testing.T) {
+	written := map[gt.Protocol][]string{
+		gt.Chat: {delta(`"role":"assistant","content":"Prices "`)},
+		gt.Messages: {
+			`{"type":"message_start","message":{"type":"message","role":"assistant","content":[],"usage":{"input_tokens":5,"output_tokens":1}}}`,
+			`{"type":"content_block_start","index":0,"content_block":{"type":"text","text":""}}`,
+			`{"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":"Prices "}}`,
+		},
+		gt.Responses: {
+			`{"type":"response.created","sequence_number":0,"response":{"id":"resp_1","object":"response","status":"in_progress","output":[]}}`,
+			`{"type":"response.output_item.added","sequence_number":1,"output_index":0,"item":{"id":"msg_1","type":"message","role":"assistant","content":[]}}`,
+			`{"type":"response.content_part.added","sequence_number":2,"item_id":"msg_1","output_index":0,"content_index":0,"part":{"type":"output_text","text":""}}`,
+			`{"type":"response.output_text.delta","sequence_number":3,"item_id":"msg_1","output_index":0,"content_index":0,"delta":"Prices "}`,
+		},
+	}
+	eachCase(t, scope{modes: []gt.Mode{gt.Streamed}}, map[string][]string{
+		"cut":      nil,
+		"an error": {`{"type":"error","error":{"type":"overloaded_error","message":"Overloaded."}}`},
+	}, func(c *caller, ending []string) {
+		x := c.fail(gt.Request{}, sse(slices.Concat(written[c.Provider], ending)...))
+		same(c, "status", x.Status, http.StatusOK)
+		contains(c, "the stream", x.Body, "Prices ")
+	})
+}
+
+func TestAStreamCutInsideACallEndsInAnEvent(t *testing.T) {
+	each(t, scope{to: chat, modes: []gt.Mode{gt.Streamed}}, func(c *caller) {
+		x := c.fail(readAndList, sse(delta(`"role":"assistant"`), piece(`"index":0,"id":"c1",`, "read", `{"path":"a`)))
+		same(c, "status", x.Status, http.StatusOK)
+	})
+}
+
+func TestAForbiddenRequestIsNotBlamedOnTheOperatorsKey(t *testing.T) {
+	eachCase(t, scope{native: true, modes: whole}, map[string]string{
+		"a region":   "Country, region, or territory not supported",
+		"a model":    "Project `proj_1` does not have access to model `gpt-6-luna`",
+		"moderation": "Your input was flagged for violence.",
+	}, func(c *caller, message string) {
+		x := c.fail(gt.Request{}, sim.Fails(http.StatusForbidden, message))
+		same(c, "status", x.Status, http.StatusForbidden)
+		same(c, "message", x.Error.Message, message)
 	})
 }

@@ -297,3 +297,28 @@ func TestDeepSeekGetsTheFieldOnEveryEarlierTurnWhenThereAreTools(t *testing.T) {
 		same(c, "reasoning_content", x.first().Get("messages.1.reasoning_content").Raw, `""`)
 	})
 }
+
+func TestThinkingThatAnUnknownModelIsNotToldOfIsNamed(t *testing.T) {
+	eachCase(t, scope{from: messages, to: chat, modes: whole}, map[string]string{
+		"adaptive": `{"thinking":{"type":"adaptive"}}`,
+		"disabled": `{"thinking":{"type":"disabled"}}`,
+	}, func(c *caller, fields string) {
+		if x := c.ask(gt.Request{Fields: fields}); x.first().Effort == "" {
+			c.named(x, "thinking")
+		}
+	})
+}
+
+func TestAReasoningDetailInManyPiecesIsJoined(t *testing.T) {
+	const pieces = 2000
+	detail := func(members string) string {
+		return delta(`"reasoning_details":[{"type":"reasoning.text","index":0,` + members + `}]`)
+	}
+	events := append(slices.Repeat([]string{detail(`"text":"Hm\n"`)}, pieces), detail(`"signature":"abc"`), delta(`"content":"Done."`), finish("stop"))
+	each(t, scope{from: chat, to: chat, modes: whole}, func(c *caller) {
+		details := c.ask(withTako(gt.Request{}), sse(events...)).Get("choices.0.message.reasoning_details").Array()
+		if len(details) != 1 || details[0].Get("text").Str != strings.Repeat("Hm\n", pieces) || details[0].Get("signature").Str != "abc" {
+			c.Errorf("the details are %.200v, want one with all the text and its signature", details)
+		}
+	})
+}

@@ -132,3 +132,20 @@ func TestBothAnthropicVersionsAreServed(t *testing.T) {
 		same(c, "anthropic-version", turn.Header.Get("Anthropic-Version"), spelled{messages: "2026-10-21"}.in(c.Provider))
 	})
 }
+
+// Decoding takes far more memory for each value than the value takes in the body.
+func TestABodyOfMillionsOfValuesIsRefused(t *testing.T) {
+	list := `[` + strings.Repeat("1,", 3<<20) + `1]`
+	each(t, scope{native: true, modes: whole}, func(c *caller) {
+		conversation := c.conversation(everywhere(`{"role":"user","content":` + list + `}`))
+		resp, turns := c.post(merged(`{"model":"`+gt.ModelOn(c.Provider)+`"}`, conversation), nil)
+		same(c, "status", resp.Status, http.StatusBadRequest)
+		same(c, "requests to the provider", len(turns), 0)
+	})
+}
+
+func TestCommasInATextAreNotValues(t *testing.T) {
+	each(t, scope{from: chat, to: chat, modes: whole}, func(c *caller) {
+		c.ask(gt.Request{User: `"` + strings.Repeat("1,", 3<<20)}, done.Using(sim.Usage{Input: 1, Output: 1}))
+	})
+}

@@ -238,3 +238,27 @@ func TestTheBillingLineGoesOnlyToAnthropic(t *testing.T) {
 		same(c, "system prompt", turn.System, spelled{messages: line + "\n"}.in(c.Provider)+"Be brief.")
 	})
 }
+
+func TestNullMembersOfAPartDoNotHideItsContent(t *testing.T) {
+	content := spelled{
+		chat:      `{"type":"text","text":"Hi","refusal":null,"image_url":null},{"type":"image_url","image_url":{"url":"` + pngURL + `"},"text":null}`,
+		responses: `{"type":"input_text","text":"Hi","refusal":null,"image_url":null},{"type":"input_image","image_url":"` + pngURL + `","text":null}`,
+	}
+	each(t, scope{from: []gt.Protocol{gt.Chat, gt.Responses}, translated: true, modes: whole}, func(c *caller) {
+		turn := c.ask(gt.Request{Fields: c.conversation(everywhere(`{"role":"user","content":[` + content.in(c.Surface) + `]}`))}).first()
+		contains(c, "the request", turn.Body, `"Hi"`)
+		same(c, "images", len(turn.Images()), 1)
+	})
+}
+
+func TestMaxCompletionTokensWinsOverMaxTokens(t *testing.T) {
+	eachCase(t, scope{from: chat, modes: whole}, map[string]string{
+		"first": `"max_completion_tokens":100,"max_tokens":4000`,
+		"last":  `"max_tokens":4000,"max_completion_tokens":100`,
+	}, func(c *caller, limits string) {
+		c.mayBeRefused = c.Provider == gt.Chat // OpenAI takes only one of the two
+		_, turns := c.post(`{"model":"`+gt.ModelOn(c.Provider)+`","messages":[{"role":"user","content":"Hi"}],`+limits+`}`, nil)
+		field := spelled{"max_completion_tokens", "max_tokens", "max_output_tokens"}.in(c.Provider)
+		same(c, field, turns[0].Get(field).Int(), 100)
+	})
+}

@@ -112,3 +112,31 @@ func TestCountTokensTakesAHistoryWithSearches(t *testing.T) {
 		}
 	})
 }
+
+func TestAResponseIDThatAProviderRepeatsFindsTheLatestRequest(t *testing.T) {
+	each(t, scope{from: responses, to: responses, modes: whole}, func(c *caller) {
+		reply := jsonReply(http.StatusOK, `{"id":"resp_1","status":"completed","output":[],"usage":{"input_tokens":5,"output_tokens":1}}`)
+		for range 2 {
+			resp, _ := c.post(c.Request(gt.Request{}).Body(), nil, reply)
+			same(c, "the request", c.client.Generation(resp.OK().Get("id").Str).Get("id").Str, resp.Header.Get("X-Request-Id"))
+		}
+	})
+}
+
+func TestTheIDOfAResponseThatWasCutFindsItsRequest(t *testing.T) {
+	each(t, scope{from: responses, to: responses, modes: []gt.Mode{gt.Streamed}}, func(c *caller) {
+		x := c.fail(gt.Request{}, sim.Answers(sim.Text("Prices "), sim.Close()))
+		same(c, "the request", c.client.Generation(x.Events[0].Get("response.id").Str).Get("id").Str, x.Header.Get("X-Request-Id"))
+	})
+}
+
+func TestTokensAreEstimatedWhenTheProviderCannotCount(t *testing.T) {
+	t.Parallel()
+	down := http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusServiceUnavailable) })
+	gw := gt.Start(t, gt.Options{
+		Upstreams: map[string]http.Handler{"down": down},
+		Config:    `providers: {down: {protocols: [messages], base_url: "${UPSTREAM}/down/v1"}}`,
+	})
+	resp := gw.Post("/v1/messages/count_tokens", `{"model":"down/any","messages":[{"role":"user","content":"Hi"}]}`)
+	same(t, "there is a count", resp.OK().Get("input_tokens").Int() > 0, true)
+}

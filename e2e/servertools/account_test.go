@@ -56,8 +56,9 @@ func TestUsagePagesThroughAttemptsNewestFirst(t *testing.T) {
 			`["`+first.ID+`","tako","tako:search","ok",0,0,0,0.007,{"web_search_requests":1},0.007]`)
 		page := s.Get("/v1/usage?limit=3").OK()
 		for query, want := range map[string]string{
-			"":        `[0.002,0.000825,0.007,0.00225]`,
-			"limit=3": `[0.002,0.000825,0.007]`,
+			"":             `[0.002,0.000825,0.007,0.00225]`,
+			"limit=3":      `[0.002,0.000825,0.007]`,
+			"limit=100000": `[0.002,0.000825,0.007,0.00225]`,
 			"limit=3&after=" + url.QueryEscape(page.Get("next").String()): `[0.00225]`,
 			"from=" + between: `[0.002]`,
 			"to=" + between:   `[0.000825,0.007,0.00225]`,

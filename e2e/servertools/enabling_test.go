@@ -230,6 +230,7 @@ func TestResponsesRefusesStoredStateAndHostedTools(t *testing.T) {
 		s.refusedEitherWay("conversation", gt.Request{Fields: `{"conversation":"conv_1"}`})
 		s.refusedEitherWay("background", gt.Request{Fields: `{"background":true}`})
 		s.refusedEitherWay("file_search", with(`{"type":"file_search","vector_store_ids":["vs_1"]}`))
+		s.refusedEitherWay("computer_use_preview", with(`{"type":"computer_use_preview","environment":"linux"}`))
 		s.refusedEitherWay("code_interpreter", with(`{"type":"code_interpreter","container":{"type":"auto"}}`))
 		s.counted(s.ask(gt.Request{ServerTools: tako.ServerTools, Fields: `{"background":false}`}).Response, "tako_search=1")
 	})

@@ -127,3 +127,13 @@ func TestEveryCallOfATurnIsShownBeforeAnyEnds(t *testing.T) {
 		s.counted(stream.Rest(), "tako_search=2")
 	}, gt.Live)
 }
+
+func TestALiveStreamStartsBeforeItsFirstToken(t *testing.T) {
+	onSurfaces(t, fakeClock, func(s scene) {
+		s.Script(says("Prices rose.").After(5 * time.Second))
+		start := time.Now()
+		stream := s.Open(s.Request(tako))
+		s.same("the status and its delay", []int{stream.Status, seconds(time.Since(start))}, []int{200, 0})
+		stream.Rest().Answer()
+	}, gt.Live)
+}
