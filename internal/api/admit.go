@@ -94,7 +94,8 @@ func (x *exchange) barred(model *catalog.Model) string {
 func (x *exchange) askedTools(req *llm.Request, model *catalog.Model) ([]*tool.Use, *llm.Error) {
 	for i := range req.Tools {
 		if t := &req.Tools[i]; t.Kind == llm.Hosted && !llm.IsWebTool(t.Type) && tool.IsFunction(t.Type) && !strings.HasPrefix(t.Type, "mcp") {
-			return nil, llm.Invalid(t.PathOf("type"), "%s is the name that the model calls the tool by. Its type is %s.", t.Type, strings.Replace(t.Type, "_", ":", 1))
+			return nil, llm.Invalid(t.PathOf("type"), "%s is the name that the model calls the tool by. Its type is %s.",
+				t.Type, strings.Replace(t.Type, "_", ":", 1))
 		}
 	}
 	asked, err := x.Tools.Ask(x.r.Header["X-Tm-Tools"], req.ServerTools)

@@ -92,7 +92,8 @@ func (x *exchange) close() {
 	// The logger's own methods would walk the stack for a source line that is never printed.
 	line := slog.NewRecord(now, level, "request", 0)
 	var room [10]slog.Attr
-	attrs := append(room[:0], slog.String("request_id", x.id), slog.Int("status", x.status), slog.Int64("duration_ms", now.Sub(x.started).Milliseconds()))
+	attrs := append(room[:0], slog.String("request_id", x.id), slog.Int("status", x.status),
+		slog.Int64("duration_ms", now.Sub(x.started).Milliseconds()))
 	if caller := x.tab.Caller; caller != nil {
 		attrs = append(attrs, slog.String("account", caller.Account.Name))
 	}
@@ -132,7 +133,7 @@ func (x *exchange) readBody() (string, *llm.Error) {
 		}
 		_ = x.conn.SetReadDeadline(time.Now().Add(stall))
 		n, err := fill(x.r.Body, body[len(body):min(cap(body), len(body)+piece, int(size))])
-		if body = body[:len(body)+n]; err == io.EOF {
+		if body = body[:len(body)+n]; errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
 			return "", &llm.Error{Status: http.StatusRequestTimeout, Code: llm.CodeInvalidRequest, Retryable: true,

@@ -103,7 +103,8 @@ func (b *Toolbox) resolveChoice(req *llm.Request) *llm.Error {
 		}
 	}
 	if req.Choice.ByType && llm.IsServerType(choice.Name) {
-		return llm.Invalid("tool_choice", "tool_choice names the server tool %.80s, which this request has not turned on. Add it to tools or to x-tm-tools.", choice.Name)
+		return llm.Invalid("tool_choice", "tool_choice names the server tool %.80s, which this request has not turned on. "+
+			"Add it to tools or to x-tm-tools.", choice.Name)
 	}
 	return nil
 }
