@@ -1,8 +1,8 @@
 package ledger
 
 import (
-	"slices"
 	"runtime"
+	"slices"
 	"time"
 
 	"github.com/toolgate/toolgate/internal/store"
