@@ -95,7 +95,7 @@ func run(ctx context.Context) (err error) {
 	defer b.mock.server.Close()
 	b.describe()
 
-	sections := []func(context.Context) error{b.throughput, b.streamMemory, b.latency, b.startup}
+	sections := []func(context.Context) error{b.throughput, b.streamMemory, b.latency, b.startup, b.operator}
 	if *wide {
 		sections = []func(context.Context) error{b.wide}
 	}

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/http"
 	"net/url"
 	"os"
 	"os/exec"
@@ -38,6 +39,11 @@ type target struct {
 	metrics string        // toolgate's private listener
 	ready   time.Duration // from its start to its first answer
 	stop    func()
+
+	// Only for toolgate.
+	org     string
+	command []string     // the program and its configuration
+	browser *http.Client // signed in to the console
 }
 
 // resources is what a process has used.

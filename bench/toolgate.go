@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -49,20 +50,16 @@ func (b *bench) startToolgate(ctx context.Context, logged bool) (*target, error)
 		return nil, err
 	}
 
-	org := "bench-" + filepath.Base(dir)
-	create := []string{"org", "create", org, "--credit", "1000000"}
+	t.org, t.command = "bench-"+filepath.Base(dir), []string{program, "--config", config}
+	create := []string{"org", "create", t.org, "--credit", "1000000"}
 	if !logged {
 		create = append(create, "--no-request-log")
 	}
-	for _, args := range [][]string{create, {"key", "create", "--org", org}} {
-		var complaint strings.Builder
-		cmd := exec.CommandContext(ctx, program, append(args, "--config", config)...)
-		cmd.Env, cmd.Stderr = []string{}, &complaint
-		out, err := cmd.Output()
-		if err != nil {
-			return nil, fmt.Errorf("toolgate %s create: %w: %s", args[0], err, &complaint)
-		}
-		t.key = strings.TrimSpace(string(out))
+	if _, err := t.run(ctx, create...); err != nil {
+		return nil, err
+	}
+	if t.key, err = t.run(ctx, "key", "create", "--org", t.org); err != nil {
+		return nil, err
 	}
 
 	healthy := func(t *target) bool {
@@ -80,6 +77,18 @@ func (b *bench) startToolgate(ctx context.Context, logged bool) (*target, error)
 	return t, nil
 }
 
+// run runs one of toolgate's commands, and gives what it printed.
+func (t *target) run(ctx context.Context, args ...string) (string, error) {
+	var complaint strings.Builder
+	cmd := exec.CommandContext(ctx, t.command[0], slices.Concat(t.command[1:], args)...)
+	cmd.Env, cmd.Stderr = []string{}, &complaint
+	out, err := cmd.Output()
+	if err != nil {
+		return "", fmt.Errorf("toolgate %s: %w: %s", args[0], err, &complaint)
+	}
+	return strings.TrimSpace(string(out)), nil
+}
+
 var controlClient = &http.Client{Transport: &http.Transport{}, Timeout: 10 * time.Minute}
 
 func (t *target) get(ctx context.Context, host, path string) ([]byte, error) {
@@ -88,7 +97,7 @@ func (t *target) get(ctx context.Context, host, path string) ([]byte, error) {
 		return nil, err
 	}
 	req.Header.Set("Authorization", "Bearer "+t.key)
-	resp, err := controlClient.Do(req)
+	resp, err := cmp.Or(t.browser, controlClient).Do(req)
 	if err != nil {
 		return nil, err
 	}
