@@ -81,7 +81,7 @@ func (b *Books) Key(ctx context.Context, caller *account.Caller) (*KeyInfo, erro
 }
 
 // Owner returns the provider that stores an object, and the client's request that
-// first named it. It returns [ErrNotFound] if the object is not this account's.
+// last named it. It returns [ErrNotFound] if the object is not this account's.
 func (b *Books) Owner(ctx context.Context, accountID int64, object string) (provider string, request ID, err error) {
 	err = b.db.Row(ctx, `SELECT provider, request_id FROM objects WHERE account_id = ? AND hash = ?`,
 		accountID, objectHash(object)).Scan(&provider, &request)

@@ -247,8 +247,11 @@ func TestEveryFieldOfAnEntryIsKept(t *testing.T) {
 		if diff := cmp.Diff(*e, r.Entries[0]); diff != "" {
 			w.Errorf("entry (-want +got):\n%s", diff)
 		}
-		if provider, request, err := w.Owner(w.Context(), org.ID, "conv_1"); provider != "anthropic" || request != e.ParentID {
+		if provider, request, err := w.Owner(w.Context(), org.ID, "resp_1"); provider != "anthropic" || request != e.ParentID {
 			w.Errorf("Owner gave %q and %v (%v)", provider, request, err)
+		}
+		if provider, request, err := w.Owner(w.Context(), org.ID, "conv_1"); provider != "other" || request != later.RequestID {
+			w.Errorf("for an id named again, Owner gave %q and %v (%v)", provider, request, err)
 		}
 		if _, _, err := w.Owner(w.Context(), stranger.ID, "resp_1"); !errors.Is(err, ErrNotFound) {
 			w.Errorf("a stranger's Owner gave %v", err)

@@ -3,6 +3,7 @@ package requestlog
 import (
 	"bytes"
 	"crypto/rand"
+	seeded "math/rand/v2"
 	"os"
 	"path/filepath"
 	"sync"
@@ -119,21 +120,28 @@ func TestRequestIsReadBackWhole(t *testing.T) {
 	})
 }
 
-func TestRecordsAreWrittenUnaskedAndCompressed(t *testing.T) {
+func TestRecordsAreWrittenUnasked(t *testing.T) {
 	eachEngine(t, func(f *fixture) {
 		l, elsewhere := f.open(Options{}), f.open(Options{})
 		l.Start()
-		conversation := noise(100_000)
-		var last ledger.ID
-		for range 25 {
-			last = add(l, f.org, conversation)
-		}
+		last := add(l, f.org, []byte("a request"))
 		for deadline := time.Now().Add(30 * time.Second); !f.kept(elsewhere, f.org, last); time.Sleep(10 * time.Millisecond) {
 			if time.Now().After(deadline) {
 				f.Fatal("the last record was never written")
 			}
 		}
-		if stored := f.count(l, `SELECT total FROM log_size`); stored > 1_250_000 {
+	})
+}
+
+func TestRepeatsOfAConversationAreCompressedTogether(t *testing.T) {
+	eachEngine(t, func(f *fixture) {
+		l, conversation := f.open(Options{}), make([]byte, 100_000)
+		_, _ = seeded.NewChaCha8([32]byte{}).Read(conversation)
+		for range 25 {
+			add(l, f.org, conversation)
+		}
+		l.Flush(f.Context())
+		if stored := f.count(l, `SELECT total FROM log_size`); stored == 0 || stored > 1_250_000 {
 			f.Errorf("2.5 MB of one conversation took %d bytes", stored)
 		}
 	})
