@@ -67,6 +67,10 @@ func (x *exchange) mayUse(model *catalog.Model) bool {
 
 func (x *exchange) resolve(name string) (*catalog.Model, *llm.Error) {
 	model, err := x.Catalog.Resolve(name)
+	if err != nil && x.Simulated {
+		err = &llm.Error{Status: err.Status, Code: err.Code, Param: err.Param,
+			Message: `This is a demo, and its one model is "demo". Ask for that, or run serve without --demo for real models.`}
+	}
 	if err != nil {
 		return nil, err
 	}
