@@ -166,8 +166,8 @@ vendors: {parallel: null, tako: {api_key: ""}}`, provider(t), closed.URL)})
 }
 
 func TestARealModelsNameInTheDemoPointsToItsOwn(t *testing.T) {
-	_, client := gt.NewShell(t).Serve("--demo")
-	failure := client.Send(gt.Request{Surface: gt.Chat, Model: "claude-haiku-4-5"}).Failure()
+	server, client := gt.NewShell(t).Serve("--demo")
+	failure := client.WithKey(server.Stdout.Await(t, `tm_vk_\w+`)[0]).Send(gt.Request{Surface: gt.Chat, Model: "claude-haiku-4-5"}).Failure()
 	if failure.Code != "model_not_found" || !strings.Contains(failure.Message, `its one model is "demo"`) {
 		t.Errorf("got %+v", failure)
 	}
