@@ -48,6 +48,10 @@ func (p *postgresPipe) Insert(table string, columns int, values []any) {
 
 func (p *postgresPipe) Query(each func([]int64), query string, args ...any) {
 	p.queue(query, args).Query(func(rows pgx.Rows) error {
+		// The rows of a query that failed have no fields to ask for.
+		if err := rows.Err(); err != nil {
+			return err
+		}
 		row := make([]int64, len(rows.FieldDescriptions()))
 		cells := make([]any, len(row))
 		for i := range row {

@@ -241,3 +241,23 @@ func TestOnlyDurableTransactionsSync(t *testing.T) {
 		}))
 	})
 }
+
+// A query also fails like this when the server goes away in the middle of a batch.
+func TestAPipeOutlivesAQueryThatFails(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, source string) {
+		pipe := storetest.Open(t, source).Pipe()
+		defer pipe.Close()
+		absolute := func(n int64) (got int64, err error) {
+			pipe.Begin(false)
+			pipe.Query(func(row []int64) { got = row[0] }, `SELECT abs(CAST(? AS BIGINT))`, n)
+			err = pipe.Commit()
+			return got, err
+		}
+		if _, err := absolute(-1 << 63); err == nil {
+			t.Error("an overflow gave no error")
+		}
+		if got, err := absolute(-7); got != 7 || err != nil {
+			t.Errorf("the next query gave %d and %v", got, err)
+		}
+	})
+}
