@@ -19,6 +19,7 @@ import (
 	"github.com/toolgate/toolgate/internal/gateway"
 	"github.com/toolgate/toolgate/internal/tool"
 	"github.com/toolgate/toolgate/internal/tool/toolset"
+	"github.com/toolgate/toolgate/internal/transport"
 )
 
 func (a *app) checkCommand() *cobra.Command {
@@ -28,7 +29,7 @@ func (a *app) checkCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		models, tools, err := gateway.Check(cfg, gateway.NewTransport(nil))
+		models, tools, err := gateway.Check(cfg, transport.New(nil))
 		if err != nil {
 			return err
 		}

@@ -14,9 +14,9 @@ import (
 
 	"github.com/toolgate/toolgate/internal/catalog"
 	"github.com/toolgate/toolgate/internal/config"
-	"github.com/toolgate/toolgate/internal/gateway"
 	"github.com/toolgate/toolgate/internal/llm"
 	"github.com/toolgate/toolgate/internal/provider"
+	"github.com/toolgate/toolgate/internal/transport"
 )
 
 // trial tries one provider's key: on one of its configured models or, if it has
@@ -103,7 +103,7 @@ func askProvider(ctx context.Context, p *catalog.Provider, method, path, body st
 	for name, value := range p.Headers {
 		request.Header.Set(name, value)
 	}
-	response, err := gateway.NewTransport(nil).RoundTrip(request)
+	response, err := transport.New(nil).RoundTrip(request)
 	if err != nil {
 		return reply, fmt.Errorf("cannot reach %s: %w", p.BaseURL, err)
 	}

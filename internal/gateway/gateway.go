@@ -23,13 +23,14 @@ import (
 	"github.com/toolgate/toolgate/internal/store"
 	"github.com/toolgate/toolgate/internal/telemetry"
 	"github.com/toolgate/toolgate/internal/tool/toolset"
+	"github.com/toolgate/toolgate/internal/transport"
 )
 
 // Options are what the configuration does not say.
 type Options struct {
-	Logger    *slog.Logger // nil discards the log
-	Dial      DialFunc     // reaches providers and vendors; nil for the network
-	Simulated bool         // every response and page says that its data is simulated
+	Logger    *slog.Logger       // nil discards the log
+	Dial      transport.DialFunc // reaches providers and vendors; nil for the network
+	Simulated bool               // every response and page says that its data is simulated
 	Version   string
 }
 
@@ -68,17 +69,17 @@ func New(ctx context.Context, cfg *config.Config, options Options) (*Gateway, er
 
 // Check finds the mistakes that New would, short of opening the database. The
 // caller must close the tools.
-func Check(cfg *config.Config, transport http.RoundTripper) (*catalog.Catalog, *toolset.Set, error) {
+func Check(cfg *config.Config, outbound http.RoundTripper) (*catalog.Catalog, *toolset.Set, error) {
 	models, modelsErr := catalog.New(cfg)
-	tools, toolsErr := toolset.New(cfg, transport)
+	tools, toolsErr := toolset.New(cfg, outbound)
 	_, tlsErr := newCertificate(cfg)
 	return models, tools, errors.Join(modelsErr, toolsErr, tlsErr)
 }
 
 func (g *Gateway) build(ctx context.Context, options Options) (err error) {
-	cfg, transport := g.config, NewTransport(options.Dial)
-	g.onClose(func() error { transport.CloseIdleConnections(); return nil })
-	if g.Catalog, g.Tools, err = Check(cfg, transport); err != nil {
+	cfg, outbound := g.config, transport.New(options.Dial)
+	g.onClose(func() error { outbound.CloseIdleConnections(); return nil })
+	if g.Catalog, g.Tools, err = Check(cfg, outbound); err != nil {
 		return err
 	}
 	g.onClose(g.Tools.Close)
@@ -104,7 +105,7 @@ func (g *Gateway) build(ctx context.Context, options Options) (err error) {
 
 	g.api = api.New(api.Options{
 		Catalog: g.Catalog, Tools: g.Tools.Registry, Accounts: g.Accounts, Ledger: g.Ledger, RequestLog: g.RequestLog,
-		Telemetry: g.telemetry, Logger: g.logger, Transport: transport, SealKey: sealKey,
+		Telemetry: g.telemetry, Logger: g.logger, Transport: outbound, SealKey: sealKey,
 		Live: cfg.Stream == config.StreamLive, Simulated: options.Simulated,
 		Limits: api.Limits{
 			WholeAnswer:     cfg.Limits.WholeAnswer,

@@ -14,10 +14,15 @@ type sqlitePipe struct {
 	engine     *sqliteEngine
 	conn       driver.Conn
 	statements map[string]statement
-	inserts    map[string]string
+	inserts    map[insertShape]string
 	durable    bool
 	args       []driver.NamedValue
 	err        error
+}
+
+type insertShape struct {
+	table string
+	rows  int
 }
 
 type statement interface {
@@ -27,7 +32,7 @@ type statement interface {
 }
 
 func (e *sqliteEngine) pipe() Pipe {
-	return &sqlitePipe{engine: e, statements: map[string]statement{}, inserts: map[string]string{}}
+	return &sqlitePipe{engine: e, statements: map[string]statement{}, inserts: map[insertShape]string{}}
 }
 
 func (p *sqlitePipe) Begin(durable bool) {
@@ -84,11 +89,15 @@ func (p *sqlitePipe) Exec(query string, args ...any) {
 }
 
 func (p *sqlitePipe) Insert(table string, columns int, values []any) {
-	if p.inserts[table] == "" {
-		p.inserts[table] = "INSERT INTO " + table + " VALUES " + Placeholders(1, columns)
-	}
-	for query := p.inserts[table]; len(values) > 0; values = values[columns:] {
-		p.Exec(query, values[:columns]...)
+	for _, rows := range [...]int{16, 4, 1} {
+		shape, width := insertShape{table, rows}, rows*columns
+		if p.inserts[shape] == "" {
+			// A failure ends the transaction anyway, and OR FAIL spares the statement a journal of its own.
+			p.inserts[shape] = "INSERT OR FAIL INTO " + table + " VALUES " + Placeholders(rows, columns)
+		}
+		for query := p.inserts[shape]; len(values) >= width; values = values[width:] {
+			p.Exec(query, values[:width]...)
+		}
 	}
 }
 
