@@ -1,11 +1,11 @@
 package tool
 
 import (
+	"encoding/json"
 	"errors"
 	"sort"
 	"strings"
 
-	"github.com/segmentio/encoding/json"
 	"github.com/tidwall/gjson"
 )
 

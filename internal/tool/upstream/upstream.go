@@ -2,6 +2,7 @@
 package upstream
 
 import (
+	"bytes"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -14,8 +15,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/segmentio/encoding/json"
-
+	"github.com/toolgate/toolgate/internal/rawjson"
 	"github.com/toolgate/toolgate/internal/tool"
 )
 
@@ -84,7 +84,7 @@ func (a Account) Do(ctx context.Context, request Request, reply any) error {
 		return StatusError(status)
 	case len(body) > maxReply:
 		return fmt.Errorf("the vendor's reply is over %d MB", maxReply>>20)
-	case json.Unmarshal(body, reply) != nil:
+	case rawjson.Unmarshal(body, reply) != nil:
 		return ErrUnreadable
 	}
 	return nil
@@ -112,8 +112,9 @@ func (a Account) send(ctx context.Context, request Request) (int, http.Header, [
 		return 0, nil, nil, err
 	}
 	defer response.Body.Close()
-	body, err := io.ReadAll(io.LimitReader(response.Body, maxReply+1))
-	return response.StatusCode, response.Header, body, err
+	body := bytes.NewBuffer(make([]byte, 0, min(max(response.ContentLength, 0), maxReply)+bytes.MinRead))
+	_, err = body.ReadFrom(io.LimitReader(response.Body, maxReply+1))
+	return response.StatusCode, response.Header, body.Bytes(), err
 }
 
 // NoRedirects is a client that treats a redirect as the reply.

@@ -15,3 +15,6 @@ func valueEnd(s string) int {
 	}
 	return len(value)
 }
+
+// Unmarshal is json.Unmarshal.
+func Unmarshal(data []byte, into any) error { return json.Unmarshal(data, into) }

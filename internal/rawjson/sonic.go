@@ -13,3 +13,13 @@ func valueEnd(s string) int {
 	}
 	return end
 }
+
+// Unmarshal is json.Unmarshal. The strings that it gives may lie in data.
+func Unmarshal(data []byte, into any) error {
+	d := decoder.NewDecoder(View(data))
+	d.ValidateString()
+	if err := d.Decode(into); err != nil {
+		return err
+	}
+	return d.CheckTrailings()
+}
