@@ -4,13 +4,10 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
-	"io"
 	"log/slog"
 	"net/http"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/toolgate/toolgate/internal/ledger"
@@ -49,6 +46,7 @@ type exchange struct {
 	tab     meter.Tab
 	session provider.Session
 
+	body     []byte
 	bodyRead bool
 	status   int
 	err      *llm.Error
@@ -112,55 +110,6 @@ func (x *exchange) close() {
 	}
 	line.AddAttrs(attrs...)
 	_ = x.Logger.Handler().Handle(x.ctx, line)
-}
-
-// readBody reads the request's body. Memory grows with what has arrived, not with what was announced.
-func (x *exchange) readBody() (string, *llm.Error) {
-	size, limit := x.r.ContentLength, x.Limits.RequestBody
-	if encoding := x.r.Header.Get("Content-Encoding"); encoding != "" && !strings.EqualFold(encoding, "identity") {
-		return "", &llm.Error{Status: http.StatusUnsupportedMediaType, Code: llm.CodeInvalidRequest, Param: "Content-Encoding",
-			Message: "A compressed request body is not accepted. Send it without Content-Encoding."}
-	}
-	if size < 0 {
-		size = limit + 1
-	} else if size > limit {
-		return "", tooLarge(limit)
-	}
-	var body []byte
-	for int64(len(body)) < size {
-		if len(body) == cap(body) {
-			body = slices.Grow(body, int(min(size-int64(len(body)), int64(max(piece, 7*len(body))))))
-		}
-		_ = x.conn.SetReadDeadline(time.Now().Add(stall))
-		n, err := fill(x.r.Body, body[len(body):min(cap(body), len(body)+piece, int(size))])
-		if body = body[:len(body)+n]; errors.Is(err, io.EOF) {
-			break
-		} else if err != nil {
-			return "", &llm.Error{Status: http.StatusRequestTimeout, Code: llm.CodeInvalidRequest, Retryable: true,
-				Message: "The request body stopped arriving before its end."}
-		}
-	}
-	if int64(len(body)) > limit {
-		return "", tooLarge(limit)
-	}
-	_ = x.conn.SetReadDeadline(time.Time{})
-	x.bodyRead = true
-	return rawjson.View(body), nil
-}
-
-// fill is io.ReadFull, except that it tells a body's end from its being cut.
-func fill(r io.Reader, buf []byte) (filled int, err error) {
-	for filled < len(buf) && err == nil {
-		var n int
-		n, err = r.Read(buf[filled:])
-		filled += n
-	}
-	return filled, err
-}
-
-func tooLarge(limit int64) *llm.Error {
-	return &llm.Error{Status: http.StatusRequestEntityTooLarge, Code: llm.CodeInvalidRequest,
-		Message: fmt.Sprintf("The request body is larger than this gateway's limit of %d MB.", limit>>20)}
 }
 
 // write sends bytes to the client, and gives up on one that stops reading.

@@ -111,6 +111,8 @@ func (o *output) Relay(turn *llm.Turn) wire.Relay {
 
 func (o *output) Committed() bool { return o.started }
 
+func (o *output) Forget() { o.x.releaseBody() }
+
 func (o *output) Retract() bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -184,26 +186,20 @@ func (o *output) Flush() {
 }
 
 func (o *output) flush() {
-	if !o.send() {
-		return
-	}
-	if o.x.conn.Flush() != nil {
-		o.cancel(nil)
-	}
-	if o.x.r.ProtoMajor > 1 {
+	if o.send(o.x.writeNow) && o.x.r.ProtoMajor > 1 {
 		// Here a deadline resets the stream even when nothing is being written.
 		_ = o.x.conn.SetWriteDeadline(time.Time{})
 	}
 }
 
-// send hands what is pending to the server, and reports whether there was any.
-func (o *output) send() bool {
+// send hands what is pending to write, and reports whether there was any.
+func (o *output) send(write func([]byte) error) bool {
 	events := o.pending.B
 	if len(events) > 0 {
 		if !o.started {
 			o.sendHeader()
 		}
-		if o.lastSent = time.Now(); o.x.write(events) != nil {
+		if o.lastSent = time.Now(); write(events) != nil {
 			o.cancel(nil)
 		}
 	}
@@ -234,7 +230,7 @@ func (o *output) end(events func()) {
 	o.borrow()
 	events()
 	o.closed = true
-	if o.send(); o.view.Request.Looping {
+	if o.send(o.x.write); o.view.Request.Looping {
 		o.x.report(o.answer.Counts)
 	}
 }

@@ -50,6 +50,7 @@ type Limits struct {
 type Server struct {
 	Options
 	client provider.Client
+	spare  spareBodies
 }
 
 // New returns a server.
@@ -127,6 +128,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if err != nil {
 		x.fail(err)
 	}
+	x.releaseBody() // not after a panic, which may leave calls running
 }
 
 func (x *exchange) authenticate() *llm.Error {

@@ -8,6 +8,8 @@ import (
 	"net"
 	"net/http"
 	"time"
+
+	"github.com/toolgate/toolgate/internal/api"
 )
 
 const (
@@ -21,6 +23,7 @@ const (
 // flight finish, for up to [DrainLimit] or until Abort, and returns nil.
 func (g *Gateway) Serve(ctx context.Context, listener net.Listener) error {
 	server := g.newServer(g)
+	server.ConnContext, listener = api.ConnContext, api.Listener{Listener: listener}
 	stopped := make(chan error, 1)
 	go func() {
 		if g.certificate == nil {

@@ -3,6 +3,7 @@ package ledger
 import (
 	"cmp"
 	"crypto/sha256"
+	"math/bits"
 	"slices"
 	"time"
 
@@ -194,9 +195,15 @@ func (s *share) decide() {
 		return
 	}
 	left, _ := s.left()
-	if spare := left / lendShare; s.nextTurn > 0 && spare >= max(s.nextTurn, s.keptSpare) {
+	if spare := rounded(left / lendShare); s.nextTurn > 0 && spare >= max(s.nextTurn, s.keptSpare) {
 		s.record.spare, s.lend = spare, true
 	}
+}
+
+// rounded keeps an amount's first few bits, so that the record of a busy account seldom needs writing.
+func rounded(amount money.Nanos) money.Nanos {
+	dropped := max(bits.Len64(uint64(max(amount, 0)))-6, 0)
+	return amount >> dropped << dropped
 }
 
 func (s *share) grant(a *ask) {

@@ -31,7 +31,7 @@ func (d Drops) Header() string {
 	}
 	names := distinct(d, headerSafe)
 	if header := strings.Join(names, ", "); len(header) <= maxDropsHeader {
-		return header
+		return strings.Clone(header) // it may outlive the request's body, which a lone name lies in
 	}
 	names = distinct(names, func(name string) string { return indexes.ReplaceAllLiteralString(name, "[*]") })
 	size := 0

@@ -1,6 +1,11 @@
 package llm
 
-import "strings"
+import (
+	"cmp"
+	"strings"
+
+	"github.com/toolgate/toolgate/internal/rawjson"
+)
 
 const (
 	bytesPerToken = 4
@@ -12,10 +17,20 @@ func Tokens(bytes int64) int64 { return (bytes + bytesPerToken - 1) / bytesPerTo
 
 // PromptTokens estimates the prompt in a request's JSON. Inline images and
 // files count as one picture each, not by the length of their base64.
-func PromptTokens(body string) int64 {
+func PromptTokens(body rawjson.Pieces) int64 {
+	var text, media int64
+	var previous string
+	for _, piece := range body {
+		size, count := inlineMedia(previous, rawjson.View(piece))
+		text, media, previous = text+int64(len(piece)-size), media+count, rawjson.View(piece)
+	}
+	return Tokens(text) + media*mediaTokens
+}
+
+// inlineMedia measures and counts the pictures in a piece of JSON that follows previous.
+func inlineMedia(previous, body string) (size int, count int64) {
 	// Any picture is longer than two strides, so looking once a stride finds them all.
 	const stride, window = 2048, 64
-	text, media := len(body), int64(0)
 	for at, done := stride, 0; at+window <= len(body); at += stride {
 		if strings.ContainsFunc(body[at:at+window], endsData) {
 			continue
@@ -24,12 +39,12 @@ func PromptTokens(body string) int64 {
 		if done = len(body); strings.Contains(body[at:], `"`) {
 			done = at + strings.IndexByte(body[at:], '"')
 		}
-		if isInline(body[:start]) && strings.IndexByte(body[start:done], ' ') < 0 {
-			text, media = text-(done-start), media+1
+		if isInline(cmp.Or(body[:start], previous)) && strings.IndexByte(body[start:done], ' ') < 0 {
+			size, count = size+done-start, count+1
 		}
 		at = done
 	}
-	return Tokens(int64(text)) + media*mediaTokens
+	return size, count
 }
 
 // endsData reports whether r cannot be in base64, escaped or wrapped as it may be.

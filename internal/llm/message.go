@@ -150,7 +150,7 @@ func (m Media) AppendURL(b *rawjson.Buffer) *rawjson.Buffer {
 	if m.Base64 == "" {
 		return b.Text(m.URL)
 	}
-	return b.Raw(`"data:`).Raw(string(m.Type)).Raw(";base64,").Raw(string(m.Base64)).Raw(`"`)
+	return b.Raw(`"data:`).Raw(string(m.Type)).Raw(";base64,").Carry(string(m.Base64)).Raw(`"`)
 }
 
 // ArgsText gives a call's arguments as a JSON string.
@@ -196,7 +196,7 @@ func AppendText(b *rawjson.Buffer, parts []Part, kind Kind, between rawjson.Text
 			} else if len(b.B) > start {
 				b.Raw(string(between))
 			}
-			b.Raw(string(p.Text))
+			b.Carry(string(p.Text))
 		}
 	}
 	return b.Raw(`"`)

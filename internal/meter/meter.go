@@ -123,10 +123,10 @@ func (t *Tab) Sync(ctx context.Context) *llm.Error {
 }
 
 // Keep adds to the request log, if this request is kept.
-func (t *Tab) Keep(entry *ledger.Entry, kind requestlog.Kind, body []byte) {
-	if t.Log != nil && len(body) > 0 {
+func (t *Tab) Keep(entry *ledger.Entry, kind requestlog.Kind, body ...[]byte) {
+	if t.Log != nil {
 		t.Log.Append(requestlog.Record{
-			AccountID: t.Caller.Account.ID, RequestID: entry.RequestID, ParentID: entry.ParentID, Kind: kind, Body: [][]byte{body},
+			AccountID: t.Caller.Account.ID, RequestID: entry.RequestID, ParentID: entry.ParentID, Kind: kind, Body: body,
 		})
 	}
 }

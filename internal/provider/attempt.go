@@ -8,7 +8,6 @@ import (
 	"github.com/toolgate/toolgate/internal/ledger"
 	"github.com/toolgate/toolgate/internal/llm"
 	"github.com/toolgate/toolgate/internal/meter"
-	"github.com/toolgate/toolgate/internal/rawjson"
 	"github.com/toolgate/toolgate/internal/requestlog"
 )
 
@@ -48,7 +47,7 @@ func want(price *catalog.Price, prompt, limit int64) ledger.Want {
 
 // attempt sends one encoded request, reads its reply and settles its cost.
 func (s *Session) attempt(ctx context.Context, req *llm.Request, c *call, entry ledger.Entry) (*Reply, outcome) {
-	prompt := llm.PromptTokens(c.body.String())
+	prompt := llm.PromptTokens(c.body.pieces)
 	entry.Provider, entry.Model = c.route.Provider.Name, c.route.Model
 	ctx, attempt, err := s.Tab.Open(ctx, entry, want(c.route.Price, prompt, req.MaxTokens))
 	if err != nil {
@@ -61,7 +60,7 @@ func (s *Session) attempt(ctx context.Context, req *llm.Request, c *call, entry 
 	}
 	s.Provider, s.Dropped = entry.Provider, append(s.Dropped, c.dropped...)
 	s.Receiver.Admitted()
-	s.Tab.Keep(&entry, requestlog.Request, rawjson.Bytes(c.body.String()))
+	s.Tab.Keep(&entry, requestlog.Request, c.body.pieces...)
 
 	reply := &Reply{Turn: llm.Turn{Protocol: c.protocol, Provider: entry.Provider}}
 	x := s.newExchange(ctx, c, &attempt.Entry)

@@ -3,8 +3,9 @@ package provider
 import (
 	"errors"
 	"io"
+	"net"
 	"net/http/httptrace"
-	"strings"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -14,52 +15,46 @@ import (
 // largestPooled bounds the buffers that are kept for the next request.
 const largestPooled = 4 << 20
 
-var bodyBuffers = sync.Pool{New: func() any { return new(rawjson.Buffer) }}
+var bodyBuffers = sync.Pool{New: func() any { return new(rawjson.Buffer).Gather() }}
 
 // body is an encoded request. It can be let go of while its reply is still streaming.
 type body struct {
-	buffer *rawjson.Buffer // that text may lie in
-	reader strings.Reader
+	buffer *rawjson.Buffer // that some of the pieces lie in; the rest are the client's bytes
+	reader net.Buffers
 
-	// The transport reads and sets these from its own goroutines.
-	text    atomic.Pointer[string]
+	// The transport uses these from its own goroutines.
 	sent    atomic.Bool
-	retried atomic.Bool
+	mu      sync.Mutex
+	pieces  rawjson.Pieces
+	retried bool
 }
 
-func (b *body) set(text string) {
-	b.text.Store(&text)
-	b.reader.Reset(text)
-}
-
-func (b *body) String() string {
-	if text := b.text.Load(); text != nil {
-		return *text
-	}
-	return ""
+func (b *body) open() io.ReadCloser {
+	b.reader = net.Buffers(slices.Clone(b.pieces))
+	return io.NopCloser(&b.reader)
 }
 
 func (b *body) wrote(info httptrace.WroteRequestInfo) { b.sent.Store(info.Err == nil) }
 
 // again gives the body afresh, for a connection that closed before taking it.
 func (b *body) again() (io.ReadCloser, error) {
-	b.retried.Store(true)
-	text := b.text.Load()
-	if text == nil {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.pieces == nil {
 		return nil, errors.New("the request has been answered")
 	}
-	return io.NopCloser(strings.NewReader(*text)), nil
+	b.retried = true
+	return io.NopCloser(new(net.Buffers(slices.Clone(b.pieces)))), nil
 }
 
-// release lets go of the body. Its buffer is used again only when the transport
-// is known to have finished with it, or one request's bytes could go out in another.
-func (b *body) release() {
-	if b.text.Swap(nil) != nil && b.sent.Load() && !b.retried.Load() {
-		b.reader.Reset("")
-		if cap(b.buffer.B) <= largestPooled {
-			b.buffer.B = b.buffer.B[:0]
-			bodyBuffers.Put(b.buffer)
-		}
+// release lets go of the body, and reports whether the transport is known to have
+// finished with it. Only then is its memory used again, or one request's bytes could go out in another.
+func (b *body) release() (finished bool) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if finished = b.sent.Load() && !b.retried; finished && b.buffer != nil && cap(b.buffer.B) <= largestPooled {
+		bodyBuffers.Put(b.buffer.Gather())
 	}
-	b.buffer = nil
+	b.buffer, b.pieces = nil, nil
+	return finished
 }

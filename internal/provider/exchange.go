@@ -11,6 +11,7 @@ import (
 	"github.com/toolgate/toolgate/internal/ledger"
 	"github.com/toolgate/toolgate/internal/llm"
 	"github.com/toolgate/toolgate/internal/requestlog"
+	"github.com/toolgate/toolgate/internal/sse"
 )
 
 // logPiece is how much of a reply gathers before it goes to the request log.
@@ -53,8 +54,14 @@ func (x *exchange) close() {
 		x.reply.Close()
 	}
 	x.cancel(nil)
-	x.body.release()
+	x.releaseBody()
 	x.Tab.Keep(x.entry, requestlog.Response, x.kept)
+}
+
+func (x *exchange) releaseBody() {
+	if !x.body.release() {
+		x.StillSending = true
+	}
 }
 
 // send posts the call's body to path, and waits for the reply's headers.
@@ -64,7 +71,7 @@ func (x *exchange) send(path string, native bool) (*http.Response, *llm.Error) {
 	if err != nil {
 		return nil, x.unreachable(err)
 	}
-	req.Body, req.GetBody, req.ContentLength = io.NopCloser(&x.body.reader), x.body.again, x.body.reader.Size()
+	req.Body, req.GetBody, req.ContentLength = x.body.open(), x.body.again, int64(x.body.pieces.Len())
 	x.setHeaders(req.Header, native)
 
 	resp, err := x.Transport.RoundTrip(req) //nolint:bodyclose // closed with the exchange
@@ -108,6 +115,14 @@ func (x *exchange) Read(p []byte) (int, error) {
 		}
 	}
 	return n, err
+}
+
+// Buffered gives how much of the reply has arrived unread, if the transport can tell.
+func (x *exchange) Buffered() int {
+	if reply, ok := x.reply.(sse.Buffered); ok {
+		return reply.Buffered()
+	}
+	return 0
 }
 
 // drain reads the end of a finished stream, so that its connection can be used again.

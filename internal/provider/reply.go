@@ -38,17 +38,18 @@ func (x *exchange) run(req *llm.Request, reply *Reply) outcome {
 	switch {
 	case streamed && relayed:
 		reply.Relay = x.Receiver.Relay(&reply.Turn)
-		err = x.readEvents(reply.Relay.Read, &reply.Turn, func() {
+		err = x.readEvents(reply.Relay.Skim, reply.Relay.Read, &reply.Turn, func() {
 			if x.Receiver.Flush(); x.body.buffer != nil && x.Receiver.Committed() {
 				// No other route will be tried, and a long stream should not keep a large request alive.
-				x.body.release()
+				x.releaseBody()
 				*req = llm.Request{Protocol: req.Protocol, Model: req.Model, Stream: true, WantsUsage: req.WantsUsage}
+				x.Receiver.Forget()
 			}
 		})
 	case streamed:
 		reply.Sink = x.Receiver.Sink()
 		reader := x.codec.NewReader(&reply.Turn)
-		if err = x.readEvents(reader.Read, &reply.Turn, x.Receiver.Flush); err == nil {
+		if err = x.readEvents(nil, reader.Read, &reply.Turn, x.Receiver.Flush); err == nil {
 			reader.Close()
 		}
 	default:
@@ -56,6 +57,9 @@ func (x *exchange) run(req *llm.Request, reply *Reply) outcome {
 	}
 	if err == nil {
 		err = checkCalls(reply.Parts)
+	}
+	if err == nil && streamed {
+		x.Receiver.Flush() // so that tokens which came with the stream's end do not wait for the disk
 	}
 	return x.judge(err, nil)
 }
@@ -73,8 +77,8 @@ func checkCalls(parts []llm.Part) *llm.Error {
 	return nil
 }
 
-func (x *exchange) readEvents(read func(sse.Event) (bool, *llm.Error), turn *llm.Turn, idle func()) *llm.Error {
-	for event, readErr := range sse.Read(x, maxWhole, idle) {
+func (x *exchange) readEvents(skim func(sse.Event) bool, read func(sse.Event) (bool, *llm.Error), turn *llm.Turn, idle func()) *llm.Error {
+	for event, readErr := range sse.Read(x, maxWhole, skim, idle) {
 		if readErr != nil && turn.Stop == 0 {
 			return x.broken(readErr)
 		} else if readErr != nil {

@@ -55,6 +55,8 @@ type Receiver interface {
 	Commit()
 	// Committed reports whether a relay has begun to reach the client.
 	Committed() bool
+	// Forget says that the request's body is needed no more.
+	Forget()
 	// Retract readies the client for another route's reply, and reports false if it is too late.
 	Retract() bool
 }
@@ -69,6 +71,9 @@ type Session struct {
 
 	Provider string    // of the latest attempt
 	Dropped  llm.Drops // by the route that was used, over all turns
+
+	// StillSending says that a transport may yet read the client's bytes, as one does after a reply that came early.
+	StillSending bool
 
 	pinned bool
 	spoken llm.Protocol // by the first turn
@@ -177,7 +182,7 @@ func (s *Session) encode(req *llm.Request, route *catalog.Route) (*call, *llm.Er
 		return nil, err
 	}
 	target := wire.Target{Provider: route.Provider.Name, Model: route.Model, Quirks: &route.Quirks, Buffer: c.body.buffer, Dropped: dropped}
-	c.body.set(c.codec.Encode(fitted, &target))
+	c.body.pieces = c.codec.Encode(fitted, &target)
 	c.dropped, c.beta = target.Dropped, target.Beta
 	return c, nil
 }

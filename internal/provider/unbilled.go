@@ -19,7 +19,7 @@ func (s *Session) CountTokens(ctx context.Context, req *llm.Request) (rawjson.Va
 		return "", err
 	}
 	s.Provider, s.Dropped = c.route.Provider.Name, c.dropped
-	estimate := llm.PromptTokens(c.body.String())
+	estimate := llm.PromptTokens(c.body.pieces) // before posting lets go of them
 	if c.protocol == llm.Messages {
 		count, err := s.post(ctx, c, c.codec.Path()+"/count_tokens")
 		if err == nil || err.Status != http.StatusNotFound && err.Status != http.StatusMethodNotAllowed && err.Status < http.StatusInternalServerError {
@@ -38,7 +38,7 @@ func (s *Session) CreateConversation(ctx context.Context, at *catalog.Provider, 
 		return "", err
 	}
 	c := newCall(&catalog.Route{Provider: at}, llm.Responses)
-	c.body.set(request)
+	c.body.pieces = c.body.buffer.Carry(request).Pieces()
 	conversation, err := s.post(ctx, c, "/conversations")
 	if id := conversation.Get("id").Str(); id != "" {
 		attempt.Objects = []string{id}

@@ -10,6 +10,10 @@ import (
 type Buffer struct {
 	B    []byte
 	line int
+
+	gathers bool
+	pieces  Pieces
+	loose   int // where the part of B starts that is in no piece yet
 }
 
 // NewBuffer returns a buffer with room for size bytes.
@@ -43,10 +47,10 @@ func (b *Buffer) Raw(s string) *Buffer {
 }
 
 // JSON appends a value, or null for an absent one.
-func (b *Buffer) JSON(v Value) *Buffer { return b.Raw(string(v.Or(Null))) }
+func (b *Buffer) JSON(v Value) *Buffer { return b.Carry(string(v.Or(Null))) }
 
 // Text appends escaped text as a string.
-func (b *Buffer) Text(t Text) *Buffer { return b.Raw(`"`).Raw(string(t)).Raw(`"`) }
+func (b *Buffer) Text(t Text) *Buffer { return b.Raw(`"`).Carry(string(t)).Raw(`"`) }
 
 // String appends s as a string.
 func (b *Buffer) String(s string) *Buffer {

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/toolgate/toolgate/internal/rawjson"
 )
 
 // ErrTooLarge ends a stream that holds an event past the reader's limit.
@@ -29,10 +31,16 @@ const (
 // busyBuffers are borrowed only while events come faster than they are read.
 var busyBuffers = sync.Pool{New: func() any { return new([busyBuffer]byte) }}
 
+// Buffered is a reader that can tell how much has arrived unread.
+type Buffered interface{ Buffered() int }
+
 // Read yields the events of r, and an error last if r fails or an event is
 // longer than limit. It calls idle whenever it is about to wait for more,
 // which is the moment to flush.
-func Read(r io.Reader, limit int, idle func()) iter.Seq2[Event, error] {
+//
+// If skim is given it sees each event first, in memory that is about to be used
+// again, and must keep none of it. An event that it takes is not yielded.
+func Read(r io.Reader, limit int, skim func(Event) bool, idle func()) iter.Seq2[Event, error] {
 	return func(yield func(Event, error) bool) {
 		quiet := make([]byte, 0, quietBuffer)
 		buf := quiet
@@ -44,27 +52,28 @@ func Read(r io.Reader, limit int, idle func()) iter.Seq2[Event, error] {
 			busy = nil
 		}
 		defer giveBack()
-		for first := true; ; {
+		source, _ := r.(Buffered)
+		for first, full := true, false; ; {
+			if cap(buf) == quietBuffer && (full || source != nil && source.Buffered() > quietBuffer) {
+				busy = busyBuffers.Get().(*[busyBuffer]byte)
+				buf = append(busy[:0], buf...)
+			}
 			n, err := r.Read(buf[len(buf):cap(buf)])
 			searched := max(len(buf)-2, 0)
 			buf = buf[:len(buf)+n]
-			full := len(buf) == cap(buf)
+			full = len(buf) == cap(buf)
 			if err == io.EOF && len(bytes.TrimSpace(buf)) > 0 && lastEnd(buf) != len(buf) {
 				buf = append(buf, "\n\n"...)
 			}
 			if end := lastEnd(buf[searched:]); end > 0 {
-				// One copy for all the events of a read lets them outlive the buffer.
-				batch := string(buf[:searched+end])
-				buf = buf[:copy(buf, buf[searched+end:])]
+				batch := rawjson.View(buf[:searched+end])
 				if first {
 					batch, first = strings.TrimPrefix(batch, "\uFEFF"), false
 				}
-				for batch != "" {
-					var event Event
-					if event, batch = cut(batch); !yield(event, nil) {
-						return
-					}
+				if !deliver(batch, skim, yield) {
+					return
 				}
+				buf = buf[:copy(buf, buf[searched+end:])]
 			}
 			switch {
 			case err == io.EOF:
@@ -75,10 +84,7 @@ func Read(r io.Reader, limit int, idle func()) iter.Seq2[Event, error] {
 			case len(buf) > limit:
 				yield(Event{}, ErrTooLarge)
 				return
-			case full && cap(buf) == quietBuffer:
-				busy = busyBuffers.Get().(*[busyBuffer]byte)
-				buf = append(busy[:0], buf...)
-			case len(buf) == cap(buf):
+			case len(buf) == cap(buf) && cap(buf) > quietBuffer:
 				buf = slices.Grow(buf, len(buf))
 			case len(buf) == 0 && !full:
 				buf = quiet
@@ -87,6 +93,26 @@ func Read(r io.Reader, limit int, idle func()) iter.Seq2[Event, error] {
 			idle()
 		}
 	}
+}
+
+// deliver passes on whole events. Those that are yielded are copies, which outlive the buffer.
+func deliver(batch string, skim func(Event) bool, yield func(Event, error) bool) bool {
+	if skim == nil {
+		batch = strings.Clone(batch)
+	}
+	for batch != "" {
+		var event Event
+		if event, batch = cut(batch); skim != nil {
+			if skim(event) {
+				continue
+			}
+			event, _ = cut(strings.Clone(event.Raw))
+		}
+		if !yield(event, nil) {
+			return false
+		}
+	}
+	return true
 }
 
 // lastEnd gives the offset after the last blank line in b, or 0.

@@ -13,7 +13,7 @@ import (
 
 // read gives each event that has data as "name=data".
 func read(r io.Reader, limit int) (events []string, err error) {
-	for event, err := range sse.Read(r, limit, func() {}) {
+	for event, err := range sse.Read(r, limit, nil, func() {}) {
 		if err != nil {
 			return events, err
 		}

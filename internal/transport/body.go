@@ -35,6 +35,14 @@ func (b *body) Read(p []byte) (n int, err error) {
 	return n, err
 }
 
+// Buffered gives how many bytes have arrived unread. It is for the goroutine that reads.
+func (b *body) Buffered() int {
+	if b.ended.Load() {
+		return 0
+	}
+	return b.conn.buffered()
+}
+
 func (b *body) Close() error {
 	b.end(net.ErrClosed)
 	return nil
@@ -45,7 +53,7 @@ func (b *body) end(cause error) {
 		return
 	}
 	// Bytes past the reply's end would be read as the next request's reply.
-	if c := b.conn; b.detach() && cause == io.EOF && b.reusable && c.replies.Buffered()+len(c.ahead.unread) == 0 {
+	if c := b.conn; b.detach() && cause == io.EOF && b.reusable && c.buffered() == 0 {
 		c.pool.put(c)
 	} else {
 		c.close()

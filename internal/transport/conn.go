@@ -43,6 +43,8 @@ func newConn(socket net.Conn, host string, idle *pool) *conn {
 
 func (c *conn) close() { _ = c.socket.Close() }
 
+func (c *conn) buffered() int { return c.replies.Buffered() + len(c.ahead.unread) }
+
 func (c *conn) roundTrip(req *http.Request) (*http.Response, error) {
 	ctx := req.Context()
 	detach := context.AfterFunc(ctx, c.close)

@@ -6,16 +6,15 @@ import (
 	"net"
 	"net/http"
 	"sync"
-
-	"github.com/toolgate/toolgate/internal/rawjson"
 )
+
+const largestPooled = 64 << 10
 
 // requestWriter holds a request's header back, to send it in one system call with the body.
 type requestWriter struct {
 	bytes.Buffer
-	socket net.Conn
-	room   [2][]byte
-	pieces net.Buffers
+	socket       net.Conn
+	list, unsent net.Buffers
 }
 
 var requestWriters = sync.Pool{New: func() any { return new(requestWriter) }}
@@ -27,30 +26,25 @@ func writeRequest(socket net.Conn, req *http.Request) error {
 	if err == nil {
 		_, err = w.WriteTo(socket)
 	}
-	w.Reset()
-	w.socket, w.room = nil, [2][]byte{}
-	requestWriters.Put(w)
+	if w.socket = nil; err == nil && w.Cap() <= largestPooled {
+		requestWriters.Put(w)
+	}
 	return err
 }
 
-// ReadFrom is how [http.Request.Write] hands over the body.
+// ReadFrom is how [http.Request.Write] hands over the body. One in [net.Buffers] is sent from where it lies.
 func (w *requestWriter) ReadFrom(body io.Reader) (int64, error) {
+	var pieces *net.Buffers
 	if limited, ok := body.(*io.LimitedReader); ok {
-		body = limited.R // which can give its bytes without copying them
+		pieces, _ = limited.R.(*net.Buffers)
 	}
-	return io.Copy(bodyWriter{w}, body)
-}
-
-// bodyWriter sends bytes from where they lie, after what has been held back.
-type bodyWriter struct{ to *requestWriter }
-
-func (b bodyWriter) Write(p []byte) (int, error) {
-	w := b.to
-	w.pieces = append(w.room[:0], w.Next(w.Len()), p)
-	if _, err := w.pieces.WriteTo(w.socket); err != nil {
-		return 0, err
+	if pieces == nil {
+		return w.Buffer.ReadFrom(body)
 	}
-	return len(p), nil
+	header := w.Next(w.Len())
+	w.list, *pieces = append(append(w.list[:0], header), *pieces...), nil
+	w.unsent = w.list
+	n, err := w.unsent.WriteTo(w.socket)
+	clear(w.list)
+	return max(n-int64(len(header)), 0), err
 }
-
-func (b bodyWriter) WriteString(s string) (int, error) { return b.Write(rawjson.Bytes(s)) }

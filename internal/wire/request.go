@@ -152,13 +152,12 @@ func Start(req *llm.Request, protocol llm.Protocol, target *Target) rawjson.Obje
 }
 
 // Finish writes the fields. If they are still the client's, so are the bytes.
-func Finish(req *llm.Request, protocol llm.Protocol, fields rawjson.Object, b *rawjson.Buffer) string {
+func Finish(req *llm.Request, protocol llm.Protocol, fields rawjson.Object, b *rawjson.Buffer) rawjson.Pieces {
 	same := func(a, b rawjson.Member) bool { return a.Name == b.Name && a.Value == b.Value }
 	if req.Protocol == protocol && slices.EqualFunc(fields, req.Fields, same) {
-		return req.Body
+		return b.Carry(req.Body).Pieces()
 	}
-	b.B = slices.Grow(b.B, len(req.Body)+len(req.Body)/16+512)
-	return string(b.Object(fields).Value())
+	return b.Object(fields).Pieces()
 }
 
 // Intact reports whether the conversation can go to protocol as the client wrote it.

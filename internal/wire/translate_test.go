@@ -1,6 +1,7 @@
 package wire_test
 
 import (
+	"bytes"
 	"strings"
 
 	"github.com/toolgate/toolgate/internal/adapt"
@@ -38,8 +39,8 @@ func encode(req *llm.Request, route adapt.Route) (string, llm.Drops, *llm.Error)
 	if err != nil {
 		return "", nil, err
 	}
-	target := wire.Target{Provider: "test", Model: req.Model, Quirks: route.Quirks, Buffer: &rawjson.Buffer{}, Dropped: dropped}
-	body := provider.Codec(route.Protocol).Encode(fitted, &target)
+	target := wire.Target{Provider: "test", Model: req.Model, Quirks: route.Quirks, Buffer: new(rawjson.Buffer).Gather(), Dropped: dropped}
+	body := string(bytes.Join(provider.Codec(route.Protocol).Encode(fitted, &target), nil))
 	return body, target.Dropped, nil
 }
 
@@ -61,7 +62,7 @@ func writeStream(protocol llm.Protocol, answer *llm.Answer, live bool) string {
 }
 
 func events(stream string) (list []sse.Event) {
-	for event, err := range sse.Read(strings.NewReader(stream), 1<<24, func() {}) {
+	for event, err := range sse.Read(strings.NewReader(stream), 1<<24, nil, func() {}) {
 		if err == nil {
 			list = append(list, event)
 		}

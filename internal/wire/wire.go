@@ -40,7 +40,7 @@ type Upstream interface {
 	// CanSkipConversation reports whether an undecoded conversation can go to the route as it is.
 	CanSkipConversation(req *llm.Request, quirks *llm.Quirks) bool
 	// Encode writes a request that has been fitted to the target.
-	Encode(req *llm.Request, target *Target) string
+	Encode(req *llm.Request, target *Target) rawjson.Pieces
 	// Meter reads the usage, the stored objects and any failure of a whole reply.
 	Meter(reply rawjson.Object, turn *llm.Turn) *llm.Error
 	// ReadWhole reads the content of a whole reply that Meter has passed.
@@ -58,7 +58,7 @@ type Target struct {
 	Provider string
 	Model    string
 	Quirks   *llm.Quirks
-	Buffer   *rawjson.Buffer // empty, for the body to be written in
+	Buffer   *rawjson.Buffer // empty and gathering, for the body to be written in
 
 	Dropped llm.Drops
 	Beta    string // an anthropic-beta that the body needs
@@ -104,6 +104,8 @@ type Reader interface {
 // Relay copies a provider's events to a client of the same protocol. It holds
 // back the last ones, so that the charge is stored before the client sees the end.
 type Relay interface {
+	// Skim copies an event that is no more than a delta, and keeps no reference to it. Read gets those that it declines.
+	Skim(event sse.Event) bool
 	Read(event sse.Event) (done bool, err *llm.Error)
 	Finish(bill llm.Bill)
 	Fail(err *llm.Error)

@@ -39,7 +39,7 @@ func (Codec) CanSkipConversation(req *llm.Request, q *llm.Quirks) bool {
 }
 
 // Encode writes a chat request.
-func (Codec) Encode(req *llm.Request, target *wire.Target) string {
+func (Codec) Encode(req *llm.Request, target *wire.Target) rawjson.Pieces {
 	fields := wire.Start(req, llm.Chat, target)
 	native := req.Protocol == llm.Chat
 	e := encoder{req: req, target: target}

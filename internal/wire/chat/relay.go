@@ -35,6 +35,15 @@ type relay struct {
 	held             []rawjson.Object
 }
 
+func (r *relay) Skim(event sse.Event) bool {
+	text, padding, ok := r.theirs.match(event.Data)
+	if ok = ok && len(r.held) == 0; ok {
+		r.turn.Written += int64(len(text.Text()))
+		r.b.Raw(r.ours.before).Raw(string(text)).Raw(r.ours.after).Raw(padding).Raw("\n\n")
+	}
+	return ok
+}
+
 func (r *relay) Read(event sse.Event) (bool, *llm.Error) {
 	if event.Data == "" {
 		r.b.Raw(event.Raw)
@@ -42,12 +51,6 @@ func (r *relay) Read(event sse.Event) (bool, *llm.Error) {
 	if event.Data == "" || event.Data == doneData {
 		return endOfStream(event, r.turn), nil
 	}
-	if text, padding, ok := r.theirs.match(event.Data); ok && len(r.held) == 0 {
-		r.turn.Written += int64(len(text.Text()))
-		r.b.Raw(r.ours.before).Raw(string(text)).Raw(r.ours.after).Raw(padding).Raw("\n\n")
-		return false, nil
-	}
-
 	chunk := rawjson.Value(event.Data).Object()
 	if chunk == nil {
 		return false, notAChunk(event.Data)

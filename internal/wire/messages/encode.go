@@ -31,7 +31,7 @@ func (Codec) Headers(out, client http.Header, key string, native bool) {
 func (Codec) CanSkipConversation(*llm.Request, *llm.Quirks) bool { return false }
 
 // Encode writes a Messages request.
-func (Codec) Encode(req *llm.Request, target *wire.Target) string {
+func (Codec) Encode(req *llm.Request, target *wire.Target) rawjson.Pieces {
 	fields := wire.Start(req, llm.Messages, target)
 	native := req.Protocol == llm.Messages
 	if req.MaxTokens != fields.Get("max_tokens").Int() {

@@ -38,12 +38,18 @@ type relay struct {
 	held rawjson.Object // the latest message_delta
 }
 
+func (r *relay) Skim(event sse.Event) bool {
+	const kind, frame = "content_block_delta", len(`{"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":""}}`)
+	if wire.EventType(event) != kind {
+		return false
+	}
+	r.turn.Written += int64(max(len(event.Data)-frame, 1))
+	r.pass(kind, event)
+	return true
+}
+
 func (r *relay) Read(event sse.Event) (bool, *llm.Error) {
 	kind, data := wire.EventType(event), rawjson.Value(event.Data)
-	if kind == "content_block_delta" {
-		const frame = len(`{"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":""}}`)
-		r.turn.Written += int64(max(len(data)-frame, 1))
-	}
 	done, err := meterEvent(kind, data, r.turn)
 	switch {
 	case done || err != nil:
@@ -56,12 +62,19 @@ func (r *relay) Read(event sse.Event) (bool, *llm.Error) {
 			wire.Rewrite(r.b, kind, r.held)
 		}
 		r.held = data.Object()
-	case event.Name == "" && kind != "":
-		wire.Rewrite(r.b, kind, data.Object())
 	default:
-		r.b.Raw(event.Raw)
+		r.pass(kind, event)
 	}
 	return done, err
+}
+
+// pass copies an event, and gives it its name if it came with none.
+func (r *relay) pass(kind string, event sse.Event) {
+	if event.Name == "" && kind != "" {
+		wire.Rewrite(r.b, kind, rawjson.Value(event.Data).Object())
+	} else {
+		r.b.Raw(event.Raw)
+	}
 }
 
 func (r *relay) Finish(bill llm.Bill) {

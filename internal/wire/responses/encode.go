@@ -31,7 +31,7 @@ func (Codec) Headers(out, client http.Header, key string, native bool) {
 func (Codec) CanSkipConversation(*llm.Request, *llm.Quirks) bool { return false }
 
 // Encode writes a Responses request.
-func (Codec) Encode(req *llm.Request, target *wire.Target) string {
+func (Codec) Encode(req *llm.Request, target *wire.Target) rawjson.Pieces {
 	fields := wire.Start(req, llm.Responses, target)
 	native := req.Protocol == llm.Responses
 	if !wire.Intact(req, llm.Responses) {

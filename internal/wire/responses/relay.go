@@ -32,12 +32,19 @@ type relay struct {
 	response rawjson.Object
 }
 
+func (r *relay) Skim(event sse.Event) bool {
+	if !strings.HasSuffix(wire.EventType(event), ".delta") {
+		return false
+	}
+	r.turn.Written += int64(len(rawjson.Find(event.Data, `"delta"`).Text()))
+	r.events++
+	r.b.Raw(event.Raw)
+	return true
+}
+
 func (r *relay) Read(event sse.Event) (bool, *llm.Error) {
 	kind, data := wire.EventType(event), rawjson.Value(event.Data)
-	switch {
-	case strings.HasSuffix(kind, ".delta"):
-		r.turn.Written += int64(len(rawjson.Find(event.Data, `"delta"`).Text()))
-	case kind == "response.created":
+	if kind == "response.created" {
 		id := data.Get("response").Get("id")
 		r.id = strings.Clone(id.Str())
 		noteObject(r.turn, id)
