@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -87,7 +88,9 @@ func (x *exchange) newView(a admitted) (*wire.View, *llm.Error) {
 }
 
 func (x *exchange) sendWhole(view *wire.View, reply *provider.Reply, answer *llm.Answer) {
-	b := rawjson.NewBuffer(reply.Whole.Size() + 256)
+	b := borrowBuffer()
+	defer returnBuffer(b)
+	b.B = slices.Grow(b.B, reply.Whole.Size()+256)
 	if reply.Whole != nil {
 		x.codec.Stamp(&reply.Whole, view, &reply.Turn, answer.Bill)
 		b.Object(reply.Whole)

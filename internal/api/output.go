@@ -20,10 +20,17 @@ var (
 	trailers   = []string{strings.Join(reportNames, ", ")}
 )
 
-// buffers hold a stream's events between flushes. A stream that is waiting holds none.
+// buffers hold what is about to be sent. A stream that is waiting holds none.
 var buffers = sync.Pool{New: func() any { return rawjson.NewBuffer(16 << 10) }}
 
-const largestPooled = 256 << 10
+func borrowBuffer() *rawjson.Buffer { return buffers.Get().(*rawjson.Buffer) }
+
+func returnBuffer(b *rawjson.Buffer) {
+	const largestPooled = 256 << 10
+	if b.B = b.B[:0]; cap(b.B) <= largestPooled {
+		buffers.Put(b)
+	}
+}
 
 // output is the client's end of a model request. A plain stream's 200 waits for
 // its first event, so that an early failure keeps its status and can fall back.
@@ -128,8 +135,8 @@ func (o *output) Retract() bool {
 
 func (o *output) borrow() {
 	if o.pending.B == nil {
-		o.borrowed = buffers.Get().(*rawjson.Buffer)
-		o.pending.B = o.borrowed.B[:0]
+		o.borrowed = borrowBuffer()
+		o.pending.B = o.borrowed.B
 	}
 }
 
@@ -203,9 +210,9 @@ func (o *output) send(write func([]byte) error) bool {
 			o.cancel(nil)
 		}
 	}
-	if o.borrowed != nil && cap(events) <= largestPooled {
+	if o.borrowed != nil {
 		o.borrowed.B = events
-		buffers.Put(o.borrowed)
+		returnBuffer(o.borrowed)
 	}
 	o.pending.B, o.borrowed = nil, nil
 	return len(events) > 0

@@ -140,8 +140,7 @@ func (x *exchange) authenticate() *llm.Error {
 	if scheme, key, _ := strings.Cut(bearer, " "); strings.EqualFold(scheme, "Bearer") {
 		bearer = strings.TrimSpace(key)
 	}
-	refusal := &llm.Error{Status: http.StatusUnauthorized, Code: llm.CodeInvalidKey,
-		Message: `No API key was sent. Send a toolgate key (tm_vk_…) as "Authorization: Bearer KEY" or as "x-api-key: KEY".`}
+	refusal := `No API key was sent. Send a toolgate key (tm_vk_…) as "Authorization: Bearer KEY" or as "x-api-key: KEY".`
 	// Claude Code sends both when a vendor's key is also in its environment.
 	for _, key := range [...]string{bearer, strings.TrimSpace(x.r.Header.Get("X-Api-Key"))} {
 		if key == "" {
@@ -155,8 +154,8 @@ func (x *exchange) authenticate() *llm.Error {
 		if !errors.Is(err, account.ErrUnknownKey) {
 			return meter.Explain(x.ctx, err)
 		}
-		refusal.Message = "The API key is not known to this gateway, or was revoked. A toolgate key starts with tm_vk_, " +
+		refusal = "The API key is not known to this gateway, or was revoked. A toolgate key starts with tm_vk_, " +
 			"and the operator makes one with: toolgate key create --org NAME"
 	}
-	return refusal
+	return &llm.Error{Status: http.StatusUnauthorized, Code: llm.CodeInvalidKey, Message: refusal}
 }

@@ -36,6 +36,7 @@ type job struct {
 // that covers only some of the calls covers the first.
 func (l *Loop) runCalls(ctx context.Context, turn *llm.Turn) (results []llm.Part, fatal *llm.Error) {
 	sink := l.Session.Receiver.Sink()
+	calls, _ := l.countCalls(turn)
 	var jobs []*job
 	for i := range turn.Parts {
 		if !l.Tools.runs(&turn.Parts[i]) {
@@ -50,11 +51,16 @@ func (l *Loop) runCalls(ctx context.Context, turn *llm.Turn) (results []llm.Part
 		if sink != nil {
 			sink.Started(&j.work)
 		}
-		go l.run(ctx, j)
+		if calls > 1 {
+			go l.run(ctx, j)
+		}
 	}
 	for _, j := range jobs {
 		if sink != nil {
 			sink.Flush()
+		}
+		if calls == 1 {
+			l.run(ctx, j) // here the stack has already grown to what a call needs
 		}
 		<-j.done
 		l.Session.Receiver.Heard()

@@ -66,8 +66,7 @@ func (x *exchange) releaseBody() {
 
 // send posts the call's body to path, and waits for the reply's headers.
 func (x *exchange) send(path string, native bool) (*http.Response, *llm.Error) {
-	ctx := httptrace.WithClientTrace(x.ctx, &httptrace.ClientTrace{WroteRequest: x.body.wrote})
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, x.route.Provider.BaseURL+path, nil)
+	req, err := x.newRequest(httptrace.WithClientTrace(x.ctx, &httptrace.ClientTrace{WroteRequest: x.body.wrote}), path)
 	if err != nil {
 		return nil, x.unreachable(err)
 	}
@@ -80,6 +79,21 @@ func (x *exchange) send(path string, native bool) (*http.Response, *llm.Error) {
 	}
 	x.reply, x.entry.HTTPStatus = resp.Body, resp.StatusCode
 	return resp, nil
+}
+
+func (x *exchange) newRequest(ctx context.Context, path string) (*http.Request, error) {
+	endpoint := [...]string{x.route.Provider.BaseURL, path}
+	blank, known := x.blanks.Load(endpoint)
+	if !known {
+		var err error
+		if blank, err = http.NewRequestWithContext(context.Background(), http.MethodPost, endpoint[0]+path, nil); err != nil {
+			return nil, err
+		}
+		x.blanks.Store(endpoint, blank)
+	}
+	req := blank.(*http.Request).WithContext(ctx)
+	req.Header = http.Header{}
+	return req, nil
 }
 
 func (x *exchange) setHeaders(out http.Header, native bool) {

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/toolgate/toolgate/internal/adapt"
@@ -37,6 +38,8 @@ func Codec(protocol llm.Protocol) wire.Codec {
 type Client struct {
 	Transport http.RoundTripper
 	Silence   time.Duration // how long a provider may send nothing
+
+	blanks sync.Map // of each endpoint, a request with only its method and parsed URL
 }
 
 // Receiver is the client's end of a turn.

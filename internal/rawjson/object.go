@@ -51,16 +51,18 @@ func split(s string, arrays bool) (members Object, ok bool) {
 
 // nextArray is [Next] for an array, and also gives its elements.
 func nextArray(s string) (array Value, elements []Value, rest string) {
+	var room [64]Value
+	found := room[:0]
 	for rest = s; ; {
 		var element Value
 		if element, rest = Next(rest[1:]); element != "" {
-			elements = append(elements, element)
+			found = append(found, element)
 		}
 		switch {
-		case rest == "" || element == "" && (elements != nil || rest[0] != ']'):
+		case rest == "" || element == "" && (len(found) > 0 || rest[0] != ']'):
 			return "", nil, s
 		case rest[0] == ']':
-			return Value(s[:len(s)-len(rest)+1]), elements, trimSpace(rest[1:])
+			return Value(s[:len(s)-len(rest)+1]), append(elements, found...), trimSpace(rest[1:])
 		case rest[0] != ',':
 			return "", nil, s
 		}

@@ -5,11 +5,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 
 	"github.com/bytedance/sonic/unquote"
 	"github.com/bytedance/sonic/utf8"
+	"github.com/segmentio/asm/ascii"
 )
 
 // MaxDepth is how deeply arrays and objects may nest. It is the scanner's own limit.
@@ -58,9 +60,9 @@ func validStrings(text string) bool {
 	if !utf8.ValidateString(text) {
 		return false
 	}
-	if hasControl(Bytes(strings.TrimRight(text, "\r\n"))) {
-		// Line breaks are legal between values only, which takes a full parse to tell.
-		return json.Valid(Bytes(text))
+	// Line breaks are legal between values only, which takes another parse to tell.
+	if hasControl(Bytes(strings.TrimRight(text, "\r\n"))) && Unmarshal(Bytes(text), &struct{}{}) != nil {
+		return false
 	}
 	return validEscapes(text)
 }
@@ -96,8 +98,18 @@ func validEscapes(text string) bool {
 	}
 }
 
-// hasControl reports whether any byte is below 0x20, looking at 32 at a time.
+// hasControl reports whether any byte is below 0x20. Most pieces are plain ASCII, which is quicker to see.
 func hasControl(b []byte) bool {
+	for piece := range slices.Chunk(b, 1<<10) {
+		if !ascii.ValidPrint(piece) && anyBelowSpace(piece) {
+			return true
+		}
+	}
+	return false
+}
+
+// anyBelowSpace looks at 32 bytes at a time.
+func anyBelowSpace(b []byte) bool {
 	const spaces, highBits = 0x2020202020202020, 0x8080808080808080
 	var found uint64
 	for ; len(b) >= 32; b = b[32:] {

@@ -3,11 +3,13 @@
 package rawjson
 
 import (
+	"bytes"
 	"encoding/json"
 	"strings"
 )
 
-// valueEnd serves the processors and Go releases that sonic does not build on.
+// This file serves the processors and Go releases that sonic does not build on.
+
 func valueEnd(s string) int {
 	var value json.RawMessage
 	if json.NewDecoder(strings.NewReader(s)).Decode(&value) != nil {
@@ -18,3 +20,12 @@ func valueEnd(s string) int {
 
 // Unmarshal is json.Unmarshal.
 func Unmarshal(data []byte, into any) error { return json.Unmarshal(data, into) }
+
+// Marshal is json.Marshal, except that it leaves <, > and & as they are.
+func Marshal(value any) ([]byte, error) {
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(value)
+	return bytes.TrimSuffix(text.Bytes(), []byte("\n")), err
+}

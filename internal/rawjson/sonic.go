@@ -2,7 +2,10 @@
 
 package rawjson
 
-import "github.com/bytedance/sonic/decoder"
+import (
+	"github.com/bytedance/sonic/decoder"
+	"github.com/bytedance/sonic/encoder"
+)
 
 // valueEnd gives the length of the value that s starts with, or 0 if it is
 // malformed or nested too deeply. It does not look inside strings.
@@ -22,4 +25,9 @@ func Unmarshal(data []byte, into any) error {
 		return err
 	}
 	return d.CheckTrailings()
+}
+
+// Marshal is json.Marshal, except that it leaves <, > and & as they are.
+func Marshal(value any) ([]byte, error) {
+	return encoder.Encode(value, encoder.SortMapKeys|encoder.CompactMarshaler|encoder.ValidateString)
 }

@@ -186,16 +186,35 @@ func Next(s string) (value Value, rest string) {
 	if s = trimSpace(s); s == "" || s[0] == '}' || s[0] == ']' {
 		return "", s
 	}
-	if s[0] == '"' {
-		if end := strings.IndexByte(s[1:], '"'); end >= 0 && s[end] != '\\' {
-			return Value(s[:end+2]), trimSpace(s[end+2:])
-		}
+	end := plainEnd(s)
+	if end == 0 {
+		end = valueEnd(s)
 	}
-	end := valueEnd(s)
 	if end <= 0 || end > len(s) {
 		return "", s
 	}
 	return Value(s[:end]), trimSpace(s[end:])
+}
+
+// plainEnd gives the length of a value too simple to be worth starting the scanner for, or 0.
+func plainEnd(s string) int {
+	switch {
+	case s[0] == '"':
+		if end := strings.IndexByte(s[1:], '"'); end >= 0 && s[end] != '\\' {
+			return end + 2
+		}
+	case strings.HasPrefix(s, "null"):
+		return len("null")
+	default:
+		digits := 0
+		for digits < len(s) && s[digits]-'0' <= 9 {
+			digits++
+		}
+		if digits < len(s) && (s[digits] == ',' || s[digits] == '}') && (s[0] != '0' || digits == 1) {
+			return digits
+		}
+	}
+	return 0
 }
 
 // nextName reads a member up to its value. The rest is empty if s does not start with one.

@@ -1,12 +1,13 @@
 package tool
 
 import (
-	"encoding/json"
 	"errors"
 	"sort"
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/toolgate/toolgate/internal/rawjson"
 )
 
 // MaxResult is the most bytes of JSON that the model sees from one call.
@@ -15,13 +16,11 @@ const MaxResult = 16384
 // Encode gives the JSON of a value made of plain data. It leaves <, > and & as
 // they are: escaped, they would cost the model tokens and spoil URLs.
 func Encode(value any) string {
-	var text strings.Builder
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(value); err != nil {
+	text, err := rawjson.Marshal(value)
+	if err != nil {
 		panic(err) // only a type that JSON cannot hold gets here
 	}
-	return strings.TrimSuffix(text.String(), "\n")
+	return rawjson.View(text)
 }
 
 // Cut gives the first n code points of text.

@@ -1,7 +1,6 @@
 package wire
 
 import (
-	"encoding/json"
 	"strings"
 
 	"github.com/toolgate/toolgate/internal/llm"
@@ -134,7 +133,7 @@ func AppendToolUse(b *rawjson.Buffer, counts []llm.Count) *rawjson.Buffer {
 // AppendCards writes the tako member, if a search for cards has succeeded.
 func AppendCards(b *rawjson.Buffer, answer *llm.Answer) {
 	if answer.Cards != nil {
-		cards, _ := json.Marshal(answer.Cards) // strings alone cannot fail
+		cards, _ := rawjson.Marshal(answer.Cards) // strings alone cannot fail
 		b.Key("tako").Raw(`{"cards":`).Raw(rawjson.View(cards)).Raw("}")
 	}
 }
