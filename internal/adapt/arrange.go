@@ -13,7 +13,8 @@ import (
 // turn's results at once after it, ahead of anything else.
 type arranger struct {
 	*fitter
-	out []llm.Message
+	out   []llm.Message
+	spare []llm.Part // room for the parts of many messages, made at once
 
 	used    map[string]bool  // ids of all calls so far
 	waiting map[string][]int // places in results, by the id that the client gave the call
@@ -57,7 +58,7 @@ func (f *fitter) arrange() {
 func (a *arranger) add(role llm.Role, p *llm.Part, room int) {
 	switch {
 	case role == llm.Assistant:
-		a.out = appendPart(a.out, role, p, room)
+		a.out = a.appendPart(a.out, role, p, room)
 		if parts := a.out[len(a.out)-1].Parts; p.Kind == llm.Call {
 			call := &parts[len(parts)-1]
 			a.flatten(call, a.used)
@@ -67,12 +68,12 @@ func (a *arranger) add(role llm.Role, p *llm.Part, room int) {
 	case p.Kind == llm.Result:
 		a.addResult(p)
 	case role == llm.System && p.Kind == llm.Text && len(a.after) == 0 && (len(a.out) == 0 || len(a.out) == 1 && a.out[0].Outer):
-		a.out = appendPart(a.out, role, p, room)
+		a.out = a.appendPart(a.out, role, p, room)
 		a.out[0].Outer = true
 	case role == llm.System && p.Kind == llm.Text && (a.to(llm.Responses) || a.to(llm.Chat) && a.quirks.SystemMessages):
-		a.after = appendPart(a.after, role, p, room)
+		a.after = a.appendPart(a.after, role, p, room)
 	case p.Kind != llm.Call && p.Kind != llm.Reasoning:
-		a.after = appendPart(a.after, llm.User, p, room)
+		a.after = a.appendPart(a.after, llm.User, p, room)
 	}
 }
 
@@ -81,9 +82,9 @@ func (a *arranger) addResult(p *llm.Part) {
 	if len(places) == 0 {
 		// Its call is gone or long past, and every provider refuses a result on its own.
 		note := llm.NewText("The result of an earlier tool call:")
-		a.after = appendPart(a.after, llm.User, &note, len(p.Content)+1)
+		a.after = a.appendPart(a.after, llm.User, &note, len(p.Content)+1)
 		for i := range p.Content {
-			a.after = appendPart(a.after, llm.User, &p.Content[i], 0)
+			a.after = a.appendPart(a.after, llm.User, &p.Content[i], 0)
 		}
 		return
 	}
@@ -99,7 +100,7 @@ func (a *arranger) closeTurn() {
 		if result := &a.results[i]; result.Detail == nil {
 			*result = llm.NewResult(result.ID, llm.NewText("No result was recorded for this call."))
 		}
-		a.out = appendPart(a.out, llm.User, &a.results[i], len(a.results))
+		a.out = a.appendPart(a.out, llm.User, &a.results[i], len(a.results))
 	}
 	for _, m := range a.after {
 		if last := len(a.out) - 1; last >= 0 && a.out[last].Role == m.Role {
@@ -113,9 +114,12 @@ func (a *arranger) closeTurn() {
 }
 
 // appendPart adds p to the last message, or to a new one with room for more if that is another role's.
-func appendPart(messages []llm.Message, role llm.Role, p *llm.Part, room int) []llm.Message {
+func (a *arranger) appendPart(messages []llm.Message, role llm.Role, p *llm.Part, room int) []llm.Message {
 	if len(messages) == 0 || messages[len(messages)-1].Role != role {
-		messages = append(messages, llm.Message{Role: role, Parts: make([]llm.Part, 0, room)})
+		if len(a.spare) < room {
+			a.spare = make([]llm.Part, max(room, min(len(a.Messages), 128)))
+		}
+		messages, a.spare = append(messages, llm.Message{Role: role, Parts: a.spare[:0:room]}), a.spare[room:]
 	}
 	last := &messages[len(messages)-1]
 	last.Parts = append(last.Parts, *p)

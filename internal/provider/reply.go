@@ -38,7 +38,7 @@ func (x *exchange) run(req *llm.Request, reply *Reply) outcome {
 	switch {
 	case streamed && relayed:
 		reply.Relay = x.Receiver.Relay(&reply.Turn)
-		err = x.readEvents(reply.Relay.Skim, reply.Relay.Read, &reply.Turn, func() {
+		err = x.readEvents(reply.Relay, &reply.Turn, func() {
 			if x.Receiver.Flush(); x.body.buffer != nil && x.Receiver.Committed() {
 				// No other route will be tried, and a long stream should not keep a large request alive.
 				x.releaseBody()
@@ -49,7 +49,7 @@ func (x *exchange) run(req *llm.Request, reply *Reply) outcome {
 	case streamed:
 		reply.Sink = x.Receiver.Sink()
 		reader := x.codec.NewReader(&reply.Turn)
-		if err = x.readEvents(nil, reader.Read, &reply.Turn, x.Receiver.Flush); err == nil {
+		if err = x.readEvents(reader, &reply.Turn, x.Receiver.Flush); err == nil {
 			reader.Close()
 		}
 	default:
@@ -77,14 +77,14 @@ func checkCalls(parts []llm.Part) *llm.Error {
 	return nil
 }
 
-func (x *exchange) readEvents(skim func(sse.Event) bool, read func(sse.Event) (bool, *llm.Error), turn *llm.Turn, idle func()) *llm.Error {
-	for event, readErr := range sse.Read(x, maxWhole, skim, idle) {
+func (x *exchange) readEvents(stream wire.Stream, turn *llm.Turn, idle func()) *llm.Error {
+	for event, readErr := range sse.Read(x, maxWhole, stream.Skim, idle) {
 		if readErr != nil && turn.Stop == 0 {
 			return x.broken(readErr)
 		} else if readErr != nil {
 			break
 		}
-		done, err := read(event)
+		done, err := stream.Read(event)
 		if err != nil {
 			return err
 		}

@@ -42,7 +42,12 @@ func (b *Buffer) EndLine() *Buffer {
 
 // Raw appends s as it is.
 func (b *Buffer) Raw(s string) *Buffer {
-	b.B = append(b.B, s...)
+	// Growing is kept apart, because storing the slice's pointer is slow while the collector runs.
+	if len(s) > cap(b.B)-len(b.B) {
+		b.B = append(b.B, s...)
+	} else {
+		b.B = b.B[:len(b.B)+copy(b.B[len(b.B):cap(b.B)], s)]
+	}
 	return b
 }
 
@@ -113,6 +118,14 @@ func Escape(s string) Text { return Quote(s).Text() }
 // Number gives n as a JSON number.
 func Number(n int64) Value { return Value(strconv.FormatInt(n, 10)) }
 
+var needsEscape = func() (needs [256]bool) {
+	for c := range ' ' {
+		needs[c] = true
+	}
+	needs['"'], needs['\\'] = true, true
+	return needs
+}()
+
 // appendEscaped escapes only what JSON requires, so that a model reads "<" and
 // not "\u003c". Bytes that are not UTF-8 become U+FFFD.
 func appendEscaped(dst []byte, s string) []byte {
@@ -123,7 +136,7 @@ func appendEscaped(dst []byte, s string) []byte {
 	start := 0
 	for i := range len(s) {
 		c := s[i]
-		if c >= ' ' && c != '"' && c != '\\' {
+		if !needsEscape[c] {
 			continue
 		}
 		dst, start = append(dst, s[start:i]...), i+1

@@ -38,8 +38,8 @@ type Buffered interface{ Buffered() int }
 // longer than limit. It calls idle whenever it is about to wait for more,
 // which is the moment to flush.
 //
-// If skim is given it sees each event first, in memory that is about to be used
-// again, and must keep none of it. An event that it takes is not yielded.
+// Each event goes to skim first, in memory that is about to be used again, so skim
+// must keep none of it. Only those that it declines are copied and yielded.
 func Read(r io.Reader, limit int, skim func(Event) bool, idle func()) iter.Seq2[Event, error] {
 	return func(yield func(Event, error) bool) {
 		quiet := make([]byte, 0, quietBuffer)
@@ -95,20 +95,14 @@ func Read(r io.Reader, limit int, skim func(Event) bool, idle func()) iter.Seq2[
 	}
 }
 
-// deliver passes on whole events. Those that are yielded are copies, which outlive the buffer.
+// deliver passes on whole events, and reports false once no more are wanted.
 func deliver(batch string, skim func(Event) bool, yield func(Event, error) bool) bool {
-	if skim == nil {
-		batch = strings.Clone(batch)
-	}
 	for batch != "" {
 		var event Event
-		if event, batch = cut(batch); skim != nil {
-			if skim(event) {
-				continue
-			}
-			event, _ = cut(strings.Clone(event.Raw))
+		if event, batch = cut(batch); skim(event) {
+			continue
 		}
-		if !yield(event, nil) {
+		if event, _ = cut(strings.Clone(event.Raw)); !yield(event, nil) {
 			return false
 		}
 	}

@@ -13,7 +13,7 @@ import (
 
 // read gives each event that has data as "name=data".
 func read(r io.Reader, limit int) (events []string, err error) {
-	for event, err := range sse.Read(r, limit, nil, func() {}) {
+	for event, err := range sse.Read(r, limit, func(sse.Event) bool { return false }, func() {}) {
 		if err != nil {
 			return events, err
 		}

@@ -87,10 +87,7 @@ func relayStream(protocol llm.Protocol, stream string) string {
 	b, turn := rawjson.NewBuffer(0), &llm.Turn{}
 	relay := provider.Codec(protocol).NewRelay(b, newView(true), turn)
 	for _, event := range events(stream) {
-		if relay.Skim(event) {
-			continue
-		}
-		if done, err := relay.Read(event); err != nil {
+		if done, err := feed(relay, event); err != nil {
 			relay.Fail(err)
 			return string(b.B)
 		} else if done {

@@ -62,7 +62,7 @@ func writeStream(protocol llm.Protocol, answer *llm.Answer, live bool) string {
 }
 
 func events(stream string) (list []sse.Event) {
-	for event, err := range sse.Read(strings.NewReader(stream), 1<<24, nil, func() {}) {
+	for event, err := range sse.Read(strings.NewReader(stream), 1<<24, func(sse.Event) bool { return false }, func() {}) {
 		if err == nil {
 			list = append(list, event)
 		}
@@ -70,11 +70,23 @@ func events(stream string) (list []sse.Event) {
 	return list
 }
 
+// feed spoils an event once it has been skimmed, as the next read of a connection would.
+func feed(stream wire.Stream, event sse.Event) (bool, *llm.Error) {
+	name, data, raw := []byte(event.Name), []byte(event.Data), []byte(event.Raw)
+	taken := stream.Skim(sse.Event{Name: rawjson.View(name), Data: rawjson.View(data), Raw: rawjson.View(raw)})
+	clear(name)
+	clear(data)
+	if clear(raw); taken {
+		return false, nil
+	}
+	return stream.Read(event)
+}
+
 func readStream(protocol llm.Protocol, stream string) (*llm.Turn, *llm.Error) {
 	turn := &llm.Turn{Protocol: protocol}
 	reader := provider.Codec(protocol).NewReader(turn)
 	for _, event := range events(stream) {
-		if done, err := reader.Read(event); err != nil {
+		if done, err := feed(reader, event); err != nil {
 			return nil, err
 		} else if done {
 			break

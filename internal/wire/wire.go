@@ -94,9 +94,17 @@ type Writer interface {
 	Fail(err *llm.Error, answer *llm.Answer)
 }
 
-// Reader takes a provider's events. The turn has ended well if its Stop is set.
-type Reader interface {
+// Stream takes a provider's events. The turn has ended well if its Stop is set.
+type Stream interface {
+	// Skim takes an event if it is no more than a delta, and keeps no reference to it.
+	Skim(event sse.Event) bool
+	// Read takes the events that Skim declines.
 	Read(event sse.Event) (done bool, err *llm.Error)
+}
+
+// Reader builds a turn from a provider's events.
+type Reader interface {
+	Stream
 	// Close adds what was held back for the end of the turn.
 	Close()
 }
@@ -104,9 +112,7 @@ type Reader interface {
 // Relay copies a provider's events to a client of the same protocol. It holds
 // back the last ones, so that the charge is stored before the client sees the end.
 type Relay interface {
-	// Skim copies an event that is no more than a delta, and keeps no reference to it. Read gets those that it declines.
-	Skim(event sse.Event) bool
-	Read(event sse.Event) (done bool, err *llm.Error)
+	Stream
 	Finish(bill llm.Bill)
 	Fail(err *llm.Error)
 }

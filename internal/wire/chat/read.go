@@ -78,18 +78,16 @@ func (Codec) NewReader(turn *llm.Turn) wire.Reader { return &reader{turn: turn} 
 type reader struct {
 	turn    *llm.Turn
 	whole   bool
-	usual   pattern
+	usual   wire.Pattern
 	calls   []*call
 	details []detail
 }
 
+func (r *reader) Skim(event sse.Event) bool { return r.usual.Extend(r.turn, event.Data) }
+
 func (r *reader) Read(event sse.Event) (bool, *llm.Error) {
 	if event.Data == "" || event.Data == doneData {
 		return endOfStream(event, r.turn), nil
-	}
-	if text, _, ok := r.usual.match(event.Data); ok && r.turn.Open() != nil {
-		r.turn.Write(r.turn.Open().Kind, text.Text())
-		return false, nil
 	}
 	chunk := rawjson.Value(event.Data)
 	if !chunk.IsObject() {
@@ -97,14 +95,28 @@ func (r *reader) Read(event sse.Event) (bool, *llm.Error) {
 	}
 	delta, written := rawjson.Find(event.Data, `"delta"`), r.turn.Written
 	r.delta(delta)
-	r.usual = pattern{}
+	r.usual = wire.Pattern{}
 	if isNotable(event.Data) {
 		return false, meter(chunk.Object(), r.turn)
 	}
 	if r.turn.Written > written {
-		r.usual = newPattern(event.Data, soleMember(delta))
+		r.usual = wire.NewPattern(event.Data, soleMember(delta))
 	}
 	return false, nil
+}
+
+// soleMember gives a delta's value, if it has just one besides its role.
+func soleMember(delta rawjson.Value) (sole rawjson.Value) {
+	for name, v := range delta.Members() {
+		switch {
+		case name == "role" || v.IsEmpty():
+		case sole != "":
+			return ""
+		default:
+			sole = v
+		}
+	}
+	return sole
 }
 
 // notAChunk is the failure of data that is not an object, which is how Gemini sends an error.

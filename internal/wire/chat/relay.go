@@ -30,16 +30,16 @@ type relay struct {
 	view *wire.View
 	turn *llm.Turn
 
-	theirs, ours     pattern // of a usual chunk, as it comes and as it goes
-	finished, called bool    // whether a chunk has given a finish reason, and one a call
+	theirs, ours     wire.Pattern // of a usual chunk, as it comes and as it goes
+	finished, called bool         // whether a chunk has given a finish reason, and one a call
 	held             []rawjson.Object
 }
 
 func (r *relay) Skim(event sse.Event) bool {
-	text, padding, ok := r.theirs.match(event.Data)
+	text, padding, ok := r.theirs.Match(event.Data)
 	if ok = ok && len(r.held) == 0; ok {
 		r.turn.Written += int64(len(text.Text()))
-		r.b.Raw(r.ours.before).Raw(string(text)).Raw(r.ours.after).Raw(padding).Raw("\n\n")
+		r.b.Raw(r.ours.Before).Raw(string(text)).Raw(r.ours.After).Raw(padding).Raw("\n\n")
 	}
 	return ok
 }
@@ -98,9 +98,9 @@ func (r *relay) learn(chunk string, delta rawjson.Value, written string) {
 	if text.IsArray() {
 		text = rawjson.Find(string(text), `"arguments"`)
 	}
-	r.theirs, r.ours = newPattern(chunk, text), newPattern(written, text)
-	if r.ours.before == "" || isNotable(chunk) {
-		r.theirs = pattern{}
+	r.theirs, r.ours = wire.NewPattern(chunk, text), wire.NewPattern(written, text)
+	if r.ours.Before == "" || isNotable(chunk) {
+		r.theirs = wire.Pattern{}
 	}
 }
 

@@ -130,6 +130,8 @@ func (Codec) NewReader(turn *llm.Turn) wire.Reader { return &reader{turn: turn} 
 type reader struct {
 	turn *llm.Turn
 	open []*openBlock // several only where a provider interleaves its calls
+
+	usual wire.Pattern
 }
 
 type openBlock struct {
@@ -140,14 +142,16 @@ type openBlock struct {
 	citations []rawjson.Value
 }
 
+func (r *reader) Skim(event sse.Event) bool { return r.usual.Extend(r.turn, event.Data) }
+
 func (r *reader) Read(event sse.Event) (bool, *llm.Error) {
-	data := rawjson.Value(event.Data)
-	kind := wire.EventType(event)
+	kind, data := wire.EventType(event), rawjson.Value(event.Data)
+	r.usual = wire.Pattern{}
 	switch kind {
 	case "content_block_start":
 		r.start(data.Get("index"), data.Get("content_block"))
 	case "content_block_delta":
-		r.delta(r.find(data), data.Get("delta"))
+		r.usual = wire.NewPattern(event.Data, r.delta(r.find(data), data.Get("delta")))
 	case "content_block_stop":
 		r.stop(r.find(data))
 	case "message_delta":
@@ -193,14 +197,19 @@ func (r *reader) start(index, content rawjson.Value) {
 	}
 }
 
-func (r *reader) delta(block *openBlock, delta rawjson.Value) {
+// delta adds to a block. If all that it adds is some words, it gives their string.
+func (r *reader) delta(block *openBlock, delta rawjson.Value) (words rawjson.Value) {
+	members := 0
 	for name, v := range delta.Members() {
-		switch name {
+		switch members++; name {
 		case "type":
+			members--
 		case "text":
 			r.turn.Write(llm.Text, v.Text())
+			words = v
 		case "thinking":
 			r.turn.Write(llm.Reasoning, v.Text())
+			words = v
 		case "partial_json":
 			block.input = append(block.input, v.Text()...)
 			r.turn.Written += int64(len(v))
@@ -212,6 +221,10 @@ func (r *reader) delta(block *openBlock, delta rawjson.Value) {
 			}
 		}
 	}
+	if members > 1 || words.IsEmpty() {
+		return ""
+	}
+	return words
 }
 
 // stop ends a block, and rebuilds it as a whole reply would have had it.

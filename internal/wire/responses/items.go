@@ -16,9 +16,15 @@ type item struct {
 	phase                                      rawjson.Value
 }
 
+// splitItem is small enough to be inlined, which keeps the item off the heap.
 func splitItem(raw rawjson.Value) *item {
 	it := &item{raw: raw}
-	for name, v := range raw.Members() {
+	it.split()
+	return it
+}
+
+func (it *item) split() {
+	for name, v := range it.raw.Members() {
 		switch name {
 		case "type":
 			it.kind = v.Str()
@@ -52,7 +58,6 @@ func splitItem(raw rawjson.Value) *item {
 	case it.kind == "":
 		it.kind = "item_reference"
 	}
-	return it
 }
 
 var callStyles = map[string]llm.ToolKind{

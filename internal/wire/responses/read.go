@@ -120,25 +120,33 @@ type streamedCall struct {
 	args []byte
 }
 
-func (r *reader) Read(event sse.Event) (bool, *llm.Error) {
-	kind, data := wire.EventType(event), rawjson.Value(event.Data)
-	switch kind {
+func (r *reader) Skim(event sse.Event) bool {
+	switch data := rawjson.Value(event.Data); wire.EventType(event) {
 	case "response.output_text.delta", "response.refusal.delta":
 		r.write(llm.Text, data.Get("delta").Text())
 	case "response.reasoning_summary_text.delta", "response.reasoning_text.delta":
 		r.write(llm.Reasoning, data.Get("delta").Text())
-	case "response.reasoning_summary_part.added":
-		if r.streamed {
-			r.write(llm.Reasoning, `\n\n`)
-		}
-	case "response.output_item.added":
-		r.begin(data.Get("item"), data.Get("output_index").Int())
 	case "response.function_call_arguments.delta", "response.custom_tool_call_input.delta":
 		delta := data.Get("delta").Text()
 		r.turn.Written += int64(len(delta))
 		if call := r.calls[data.Get("output_index").Int()]; call != nil {
 			call.args = append(call.args, delta...)
 		}
+	default:
+		return false
+	}
+	return true
+}
+
+func (r *reader) Read(event sse.Event) (bool, *llm.Error) {
+	kind, data := wire.EventType(event), rawjson.Value(event.Data)
+	switch kind {
+	case "response.reasoning_summary_part.added":
+		if r.streamed {
+			r.write(llm.Reasoning, `\n\n`)
+		}
+	case "response.output_item.added":
+		r.begin(data.Get("item"), data.Get("output_index").Int())
 	case "response.function_call_arguments.done":
 		if call, args := r.calls[data.Get("output_index").Int()], data.Get("arguments"); call != nil && !args.IsEmpty() {
 			call.args = append(call.args[:0], args.Text()...)
