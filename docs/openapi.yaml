@@ -718,6 +718,11 @@ components:
           allOf: [{$ref: '#/components/schemas/Rates'}]
           properties:
             web_search: {type: number, description: 'For 1,000 of the provider''s own searches.'}
+            file_search: {type: number, description: 'For 1,000 of the provider''s file searches.'}
+            container_hour: {type: number, description: 'For an hour of the provider''s container, for each GB where memory can be chosen.'}
+            image_text: {type: number, description: For a million tokens of text that its image tool reads.}
+            image_input: {type: number, description: For a million tokens of images that its image tool reads.}
+            image_output: {type: number, description: For a million tokens that its image tool writes.}
             tiers:
               type: array
               items:

@@ -49,6 +49,17 @@ func TestWhatAProviderStoresIsReachableOnlyByItsMaker(t *testing.T) {
 	})
 }
 
+func TestAStoredItemGoesOnlyToTheProviderThatHasIt(t *testing.T) {
+	each(t, scope{from: responses, to: responses}, func(c *caller) {
+		thought := c.ask(gt.Request{Model: gpt6}, sim.Answers(sim.Reasoning("Hm."), sim.Text("Yes."))).Get("output.0.id").Str
+		x := c.ask(gt.Request{Model: "two-stores", Fields: `{"input":[{"type":"reasoning","id":"` + thought + `","summary":[]},{"role":"user","content":"More."}]}`},
+			sim.Fails(http.StatusServiceUnavailable, "Overloaded."), done)
+		contains(c, "the request to its own provider", x.first().Body, thought)
+		lacks(c, "the request to the fallback", x.last().Body, thought)
+		c.named(x, "input[0].reasoning")
+	})
+}
+
 func TestAnotherAccountsResponseLooksLikeNone(t *testing.T) {
 	each(t, scope{from: responses, to: responses, modes: whole}, func(c *caller) {
 		stranger := c.gw.NewUser("ann").In(c)

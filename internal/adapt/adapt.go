@@ -9,6 +9,7 @@ import (
 
 // Route is where a request is going.
 type Route struct {
+	Provider string
 	Protocol llm.Protocol
 	Quirks   *llm.Quirks
 

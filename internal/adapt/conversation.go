@@ -55,7 +55,23 @@ func (f *fitter) editParts(decide func(*llm.Message, *llm.Part) edit) {
 	}
 }
 
+// dropUnstored leaves out the items that a provider would look up by their ids,
+// unless this one stores them for this account.
+func (f *fitter) dropUnstored() {
+	unstored := map[rawjson.Value]bool{}
+	for _, reference := range f.Stored {
+		if reference.Item != "" && (reference.At == "" || reference.At != f.route.Provider) {
+			unstored[reference.Item] = true
+			f.dropped.Add(reference.Param)
+		}
+	}
+	if len(unstored) > 0 {
+		f.Messages, f.Rewrote = slices.DeleteFunc(slices.Clone(f.Messages), func(m llm.Message) bool { return unstored[m.Raw] }), true
+	}
+}
+
 func (f *fitter) fitConversation() {
+	f.dropUnstored()
 	f.editParts(f.fitPart)
 	if f.foreign {
 		f.arrange()

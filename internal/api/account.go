@@ -36,11 +36,11 @@ func (x *exchange) findGeneration(text string) (*ledger.Generation, error) {
 			return generation, err
 		}
 	}
-	_, id, err := x.Ledger.Owner(x.ctx, account, text)
+	owners, err := x.Ledger.Owners(x.ctx, account, text)
 	if err != nil {
 		return nil, err
 	}
-	return x.Ledger.Generation(x.ctx, account, id)
+	return x.Ledger.Generation(x.ctx, account, owners[text].Request) // no request has the zero id
 }
 
 func (x *exchange) serveUsage() *llm.Error {

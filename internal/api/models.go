@@ -44,10 +44,19 @@ type rates struct {
 	AudioOutput  money.Nanos `json:"audio_output"`
 }
 
+type fees struct {
+	FileSearch    money.Nanos `json:"file_search"`
+	ContainerHour money.Nanos `json:"container_hour"`
+	ImageText     money.Nanos `json:"image_text"`
+	ImageInput    money.Nanos `json:"image_input"`
+	ImageOutput   money.Nanos `json:"image_output"`
+}
+
 type price struct {
 	rates
 	WebSearch money.Nanos `json:"web_search,omitempty"`
-	Tiers     []tier      `json:"tiers,omitempty"`
+	fees
+	Tiers []tier `json:"tiers,omitempty"`
 }
 
 type tier struct {
@@ -63,7 +72,7 @@ func describe(model *catalog.Model) modelInfo {
 	}
 	if route.Price != nil {
 		now := route.Price.At(time.Now())
-		info.Price = &price{rates: rates(now.Rates), WebSearch: now.WebSearch}
+		info.Price = &price{rates: rates(now.Rates), WebSearch: now.WebSearch, fees: fees(now.Fees)}
 		for _, t := range now.Tiers {
 			info.Price.Tiers = append(info.Price.Tiers, tier{t.Above, rates(t.Rates)})
 		}

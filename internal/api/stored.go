@@ -1,17 +1,16 @@
 package api
 
 import (
-	"errors"
 	"net/http"
 	"slices"
 	"strings"
 
 	"github.com/toolgate/toolgate/internal/catalog"
-	"github.com/toolgate/toolgate/internal/ledger"
 	"github.com/toolgate/toolgate/internal/llm"
 	"github.com/toolgate/toolgate/internal/meter"
 	"github.com/toolgate/toolgate/internal/provider"
 	"github.com/toolgate/toolgate/internal/rawjson"
+	"github.com/toolgate/toolgate/internal/wire"
 )
 
 // checkStored lets a request reach only what a provider stored for the same
@@ -24,21 +23,24 @@ func (x *exchange) checkStored(req *llm.Request) *llm.Error {
 	if len(req.Stored) > mostReferences {
 		return llm.Invalid("input", "input refers to more than %d stored items.", mostReferences)
 	}
-	for _, reference := range req.Stored {
-		at, _, err := x.Ledger.Owner(x.ctx, x.tab.Caller.Account.ID, reference.ID)
-		if reference.Item != "" && (err == nil || errors.Is(err, ledger.ErrNotFound)) {
-			if err != nil || at != x.session.Routes[0].Provider.Name {
-				req.Messages = slices.DeleteFunc(req.Messages, func(m llm.Message) bool { return m.Raw == reference.Item })
-				req.Rewrote, req.Lost = true, append(req.Lost, reference.Param)
-			}
-			continue
+	ids := make([]string, len(req.Stored))
+	for i := range ids {
+		ids[i] = req.Stored[i].ID
+	}
+	owners, err := x.Ledger.Owners(x.ctx, x.tab.Caller.Account.ID, ids...)
+	if err != nil {
+		return meter.Explain(x.ctx, err)
+	}
+	for i := range req.Stored {
+		reference := &req.Stored[i]
+		at := owners[reference.ID].Provider
+		if reference.At = at; reference.Item != "" {
+			continue // any other route goes without it
 		}
-		if errors.Is(err, ledger.ErrNotFound) {
+		if at == "" {
 			return &llm.Error{Status: http.StatusNotFound, Code: llm.CodeNotFound, Param: reference.Param,
 				Message: reference.Param + " names nothing that is stored for this account. Answers that were translated or used server tools " +
 					"are not stored: send the conversation in input instead."}
-		} else if err != nil {
-			return meter.Explain(x.ctx, err)
 		}
 		x.session.Routes = slices.DeleteFunc(slices.Clone(x.session.Routes), func(route *catalog.Route) bool {
 			return route.Provider.Name != at || provider.ProtocolFor(req, route) != llm.Responses
@@ -59,9 +61,9 @@ func (x *exchange) serveConversation() *llm.Error {
 	if strings.TrimSpace(body) == "" {
 		body = "{}"
 	}
-	fields, parseErr := rawjson.Parse(body)
-	if parseErr != nil {
-		return llm.Invalid("", "The request body is not a valid JSON object: %v.", parseErr)
+	fields, err := wire.ParseObject(body)
+	if err != nil {
+		return err
 	}
 	// Items could refer to what other accounts have stored.
 	if slices.ContainsFunc(fields, func(m rawjson.Member) bool { return m.Name != "metadata" && !m.Value.IsEmpty() }) {

@@ -34,6 +34,8 @@ type Route struct {
 	Model    string // the provider's name for it
 	Price    *Price // nil when unknown
 	Quirks   llm.Quirks
+
+	SearchesAlways bool // each turn is charged a web search
 }
 
 // Model is what a client's name stands for. Callers must not change it.
@@ -130,7 +132,7 @@ func (c *Catalog) provider(name string) *Provider {
 
 // newRoute joins what is built in with the configuration's settings for the model.
 func newRoute(p *Provider, model string, settings *config.Model) *Route {
-	r := &Route{Provider: p, Model: model, Quirks: quirksOf(p, model)}
+	r := &Route{Provider: p, Model: model, Quirks: quirksOf(p, model), SearchesAlways: searchesAlways.MatchString(model)}
 	settings.Quirks.Apply(&r.Quirks)
 	r.Quirks.MaxOutput = cmp.Or(settings.MaxOutput, r.Quirks.MaxOutput)
 	// Any model on Messages may be Claude under another name.

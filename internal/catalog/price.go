@@ -29,7 +29,8 @@ type Tier struct {
 type Price struct {
 	Rates
 	WebSearch money.Nanos // for 1,000 searches that the provider runs itself
-	Tiers     []Tier      // by rising Above
+	Fees      Fees
+	Tiers     []Tier // by rising Above
 
 	serviceTiers map[string]*Price
 	periods      []period // the last that covers a moment replaces this price
@@ -129,7 +130,7 @@ func newPrice(written *config.Price, hourlyDouble bool) *Price {
 		return p
 	}
 	p := build(config.One)
-	p.serviceTiers = map[string]*Price{}
+	p.Fees, p.serviceTiers = newFees(written.Fees, hourlyDouble), map[string]*Price{}
 	for name, factor := range written.ServiceTiers {
 		p.serviceTiers[name] = build(factor)
 	}

@@ -26,9 +26,19 @@ type Rates struct {
 	AudioOutput  *money.Nanos `yaml:"audio_output" json:"audio_output,omitempty"`
 }
 
+// Fees are the prices of a provider's own tools, other than web search. Nil is not set.
+type Fees struct {
+	FileSearch    *money.Nanos `yaml:"file_search" json:"file_search,omitempty"` // for 1,000
+	ContainerHour *money.Nanos `yaml:"container_hour" json:"container_hour,omitempty"`
+	ImageText     *money.Nanos `yaml:"image_text" json:"image_text,omitempty"` // these three for a million tokens
+	ImageInput    *money.Nanos `yaml:"image_input" json:"image_input,omitempty"`
+	ImageOutput   *money.Nanos `yaml:"image_output" json:"image_output,omitempty"`
+}
+
 // Price is what a model costs. Input and Output are always set.
 type Price struct {
 	Rates
+	Fees
 	WebSearch    *money.Nanos      `yaml:"web_search" json:"web_search,omitempty"` // for 1,000 of the provider's own searches
 	Tiers        []Tier            `yaml:"tiers" json:"tiers,omitempty"`           // by rising Above
 	ServiceTiers map[string]Factor `yaml:"service_tiers" json:"service_tiers,omitempty"`

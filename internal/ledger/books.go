@@ -80,10 +80,28 @@ func (b *Books) Key(ctx context.Context, caller *account.Caller) (*KeyInfo, erro
 	return &KeyInfo{Key: key, RequestLog: caller.Account.RequestLog, Standing: standing}, nil
 }
 
-// Owner returns the provider that stores an object, and the client's request that
-// last named it. It returns [ErrNotFound] if the object is not this account's.
-func (b *Books) Owner(ctx context.Context, accountID int64, object string) (provider string, request ID, err error) {
-	err = b.db.Row(ctx, `SELECT provider, request_id FROM objects WHERE account_id = ? AND hash = ?`,
-		accountID, objectHash(object)).Scan(&provider, &request)
-	return provider, request, orNotFound(err, "object")
+// Owner says where an object is stored, and which of the client's requests last named it.
+type Owner struct {
+	Provider string
+	Request  ID
+}
+
+// Owners looks up objects by their ids. Those that are not this account's are left out.
+func (b *Books) Owners(ctx context.Context, accountID int64, objects ...string) (map[string]Owner, error) {
+	if len(objects) == 0 {
+		return nil, nil
+	}
+	args, byHash := []any{accountID}, make(map[string]string, len(objects))
+	for _, object := range objects {
+		hash := objectHash(object)
+		args, byHash[string(hash)] = append(args, hash), object
+	}
+	owners := map[string]Owner{}
+	_, err := store.All(ctx, b.db.Reader, func(row store.Row) (owner Owner, err error) {
+		var hash []byte
+		err = row.Scan(&hash, &owner.Provider, &owner.Request)
+		owners[byHash[string(hash)]] = owner
+		return owner, err
+	}, `SELECT hash, provider, request_id FROM objects WHERE account_id = ? AND hash IN `+store.Placeholders(1, len(objects)), args...)
+	return owners, err
 }

@@ -53,7 +53,7 @@ type Entry struct {
 	Estimated         bool        // the provider gave no count of tokens
 	Unpriced          bool        // the model has no known price, so Cost leaves its tokens out
 
-	// Objects are the ids of things that the provider stored, for [Books.Owner]. They are not read back.
+	// Objects are the ids of things that the provider stored, for [Books.Owners]. They are not read back.
 	Objects []string
 }
 

@@ -247,14 +247,13 @@ func TestEveryFieldOfAnEntryIsKept(t *testing.T) {
 		if diff := cmp.Diff(*e, r.Entries[0]); diff != "" {
 			w.Errorf("entry (-want +got):\n%s", diff)
 		}
-		if provider, request, err := w.Owner(w.Context(), org.ID, "resp_1"); provider != "anthropic" || request != e.ParentID {
-			w.Errorf("Owner gave %q and %v (%v)", provider, request, err)
+		owners, err := w.Owners(w.Context(), org.ID, "resp_1", "conv_1", "resp_unknown")
+		w.must(err)
+		if diff := cmp.Diff(map[string]Owner{"resp_1": {"anthropic", e.ParentID}, "conv_1": {"other", later.RequestID}}, owners); diff != "" {
+			w.Errorf("owners (-want +got):\n%s", diff)
 		}
-		if provider, request, err := w.Owner(w.Context(), org.ID, "conv_1"); provider != "other" || request != later.RequestID {
-			w.Errorf("for an id named again, Owner gave %q and %v (%v)", provider, request, err)
-		}
-		if _, _, err := w.Owner(w.Context(), stranger.ID, "resp_1"); !errors.Is(err, ErrNotFound) {
-			w.Errorf("a stranger's Owner gave %v", err)
+		if owners, err := w.Owners(w.Context(), stranger.ID, "resp_1"); len(owners) != 0 || err != nil {
+			w.Errorf("a stranger's Owners gave %v (%v)", owners, err)
 		}
 	})
 }

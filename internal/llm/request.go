@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/toolgate/toolgate/internal/rawjson"
 )
@@ -48,12 +49,20 @@ type Request struct {
 	// Stored lists the things kept by the provider that the request refers to.
 	Stored []Reference
 
+	Containers ContainerTerms
+
 	Answers     int64 // how many alternative answers it asks for
 	WantsUsage  bool  // chat: a stream must end with its usage
 	RefuseUsage bool  // chat: a stream must not
 	Stores      bool  // Responses: the provider is to keep the answer
 	Background  bool  // Responses: the answer is to be fetched later
 	WantsSealed bool  // Responses: it sends reasoning items back
+}
+
+// ContainerTerms say how a provider bills the containers in which it runs a request's code.
+type ContainerTerms struct {
+	Period time.Duration // each that has begun is paid in full
+	GB     int64         // the price's multiplier; 0 if they are free
 }
 
 // Settings are the controls that more than one protocol has. Values are JSON.
@@ -96,6 +105,7 @@ type Format struct {
 // Reference names something that a provider has stored.
 type Reference struct {
 	Param, ID string
+	At        string        // the provider that stores it for this account, if any
 	Item      rawjson.Value // the item of the conversation that names it, if the request can do without
 }
 

@@ -61,6 +61,7 @@ type Turn struct {
 	Stop     Stop
 	Usage    Usage
 	Aside    Usage // passes that the provider charges for and leaves out of Usage
+	Hosted   HostedUse
 	Counted  bool  // the provider has given its final usage
 	Written  int64 // bytes of output so far, for an estimate when it has not
 	Protocol Protocol

@@ -35,3 +35,18 @@ func (u *Usage) Add(v Usage) {
 	u.AudioOutput += v.AudioOutput
 	u.WebSearches += v.WebSearches
 }
+
+// HostedUse is what a turn used of its provider's own tools, other than web search.
+type HostedUse struct {
+	FileSearches int64
+	Containers   []string // in which code ran, by id; "" while the id is not known
+
+	Images                             int64
+	Sketched                           bool  // the client has had part of an image
+	ImageText, ImageInput, ImageOutput int64 // tokens of the model that drew them
+}
+
+// Any reports whether a tool was used.
+func (h *HostedUse) Any() bool {
+	return h.FileSearches+h.Images+h.ImageOutput > 0 || h.Sketched || len(h.Containers) > 0
+}

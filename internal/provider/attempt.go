@@ -7,7 +7,6 @@ import (
 	"github.com/toolgate/toolgate/internal/catalog"
 	"github.com/toolgate/toolgate/internal/ledger"
 	"github.com/toolgate/toolgate/internal/llm"
-	"github.com/toolgate/toolgate/internal/meter"
 	"github.com/toolgate/toolgate/internal/requestlog"
 )
 
@@ -63,19 +62,23 @@ func (s *Session) attempt(ctx context.Context, req *llm.Request, c *call, entry 
 	s.Tab.Keep(&entry, requestlog.Request, c.body.pieces...)
 
 	reply := &Reply{Turn: llm.Turn{Protocol: c.protocol, Provider: entry.Provider}}
+	containers := req.Containers // a long stream lets go of req
 	x := s.newExchange(ctx, c, &attempt.Entry)
 	defer x.close()
 	result := x.run(req, reply)
 
 	status := statusOf(result.err)
+	attempt.Objects = reply.Objects
 	// A client that hangs up pays for a prompt that the provider has had. A turn that fails pays only if it wrote.
-	if result.err == nil || reply.Written > 0 || reply.Usage.WebSearches > 0 || status == ledger.Stopped && x.body.sent.Load() {
-		charge(attempt, &reply.Turn, c.route.Price, prompt, result.err == nil)
+	if result.err == nil || reply.Written > 0 || reply.Usage.WebSearches > 0 || reply.Hosted.Any() || status == ledger.Stopped && x.body.sent.Load() {
+		charge(attempt, &reply.Turn, c.route, prompt, result.err == nil)
+	}
+	if reply.Hosted.Any() && c.route.Price != nil {
+		s.chargeHosted(ctx, attempt, reply.Hosted, c.route.Price, containers)
 	}
 	if result.err != nil {
 		attempt.HTTPStatus = result.err.Status
 	}
-	attempt.Objects = reply.Objects
 	attempt.Settle(status)
 	if result.err != nil && reply.Written > 0 && req.Stream {
 		s.Receiver.Commit()
@@ -96,23 +99,5 @@ func statusOf(err *llm.Error) ledger.Status {
 		return ledger.Timeout
 	default:
 		return ledger.Failed
-	}
-}
-
-// charge prices a turn, from an estimate where the provider gave no count.
-func charge(attempt *meter.Attempt, turn *llm.Turn, price *catalog.Price, prompt int64, finished bool) {
-	if !turn.Counted || !finished && turn.Stop == 0 && turn.Usage.Output == 0 {
-		attempt.Estimated = true
-		turn.Usage.Output = max(turn.Usage.Output, llm.Tokens(turn.Written))
-		if turn.Usage.Prompt() == 0 {
-			turn.Usage.Input = prompt
-		}
-	}
-	attempt.Usage, attempt.Unpriced = turn.Usage, price == nil
-	attempt.Usage.Add(turn.Aside)
-	attempt.Searches = turn.Usage.WebSearches
-	if price != nil {
-		attempt.Cost = price.Cost(attempt.Usage)
-		attempt.ToolFee = price.Cost(llm.Usage{WebSearches: turn.Usage.WebSearches})
 	}
 }

@@ -180,7 +180,7 @@ func (s *Session) encode(req *llm.Request, route *catalog.Route) (*call, *llm.Er
 			return nil, err
 		}
 	}
-	fitted, dropped, err := adapt.Fit(req, adapt.Route{Protocol: c.protocol, Quirks: &route.Quirks, Mark: mark, Forget: s.forget})
+	fitted, dropped, err := adapt.Fit(req, adapt.Route{Provider: route.Provider.Name, Protocol: c.protocol, Quirks: &route.Quirks, Mark: mark, Forget: s.forget})
 	if err != nil {
 		return nil, err
 	}

@@ -14,12 +14,21 @@ const (
 	maxModelName = 256
 )
 
-// Parse checks a request's JSON and reads the fields that all protocols share.
-func Parse(protocol llm.Protocol, body string) (*llm.Request, *llm.Error) {
-	body = strings.TrimPrefix(body, "\uFEFF")
+// ParseObject splits a request's body, or says what is wrong with its JSON.
+func ParseObject(body string) (rawjson.Object, *llm.Error) {
 	fields, err := rawjson.Parse(body)
 	if err != nil {
 		return nil, llm.Invalid("", "The request body is not a valid JSON object: %v.", err)
+	}
+	return fields, nil
+}
+
+// Parse checks a request's JSON and reads the fields that all protocols share.
+func Parse(protocol llm.Protocol, body string) (*llm.Request, *llm.Error) {
+	body = strings.TrimPrefix(body, "\uFEFF")
+	fields, failure := ParseObject(body)
+	if failure != nil {
+		return nil, failure
 	}
 	if len(fields) > maxFields {
 		return nil, llm.Invalid("", "The request has more than %d top-level fields.", maxFields)
@@ -38,7 +47,6 @@ func Parse(protocol llm.Protocol, body string) (*llm.Request, *llm.Error) {
 	if req.Model == "" || len(req.Model) > maxModelName {
 		return nil, llm.Invalid("model", "model must be a model's name, of at most %d bytes. GET /v1/models lists them.", maxModelName)
 	}
-	var failure *llm.Error
 	if req.Stream, failure = flag("stream", fields.Get("stream")); failure != nil {
 		return nil, failure
 	}

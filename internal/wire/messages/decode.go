@@ -54,6 +54,7 @@ func (Codec) Decode(req *llm.Request, history wire.History) (err *llm.Error) {
 		req.Effort = "none"
 	}
 	noteVendorTools(req)
+	req.Containers = containerTerms(req.Tools)
 	return decodeConversation(req, history)
 }
 

@@ -18,6 +18,7 @@ func (Codec) Meter(reply rawjson.Object, turn *llm.Turn) *llm.Error {
 		return wire.Unreadable()
 	}
 	readUsage(reply.Get("usage"), turn)
+	noteContainer(reply.Get("container"), turn)
 	turn.Counted = turn.Usage.Prompt()+turn.Usage.Output > 0
 	turn.Stop = readStop(reply.Get("stop_reason"))
 	return nil
@@ -102,15 +103,15 @@ func readUsage(usage rawjson.Value, turn *llm.Turn) {
 func meterEvent(kind string, data rawjson.Value, turn *llm.Turn) (done bool, err *llm.Error) {
 	switch kind {
 	case "message_start":
-		readUsage(data.Get("message").Get("usage"), turn)
+		message := data.Get("message")
+		readUsage(message.Get("usage"), turn)
+		noteContainer(message.Get("container"), turn)
 	case "content_block_start":
-		// Counted here too, for a client that leaves before the usage comes.
-		if block := data.Get("content_block"); block.Get("type") == `"web_search_tool_result"` && block.Get("content").IsArray() {
-			turn.Usage.WebSearches++
-		}
+		countHosted(data.Get("content_block"), turn)
 	case "message_delta":
 		usage := data.Get("usage")
 		readUsage(usage, turn)
+		noteContainer(data.Get("delta").Get("container"), turn)
 		turn.Counted = turn.Counted || usage.Given() && turn.Usage.Prompt()+turn.Usage.Output > 0
 		if reason := data.Get("delta").Get("stop_reason"); reason.Given() {
 			turn.Stop = readStop(reason)

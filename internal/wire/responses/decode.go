@@ -59,7 +59,9 @@ func (Codec) Decode(req *llm.Request, history wire.History) (err *llm.Error) {
 	if err := decodeInput(req, history); err != nil {
 		return err
 	}
-	for _, tool := range slices.Concat(req.Tools, req.ItemTools) {
+	tools := slices.Concat(req.Tools, req.ItemTools)
+	req.Containers = containerTerms(tools)
+	for _, tool := range tools {
 		if tool.Kind == llm.Hosted {
 			req.Refusal = cmp.Or(req.Refusal, "Server tools cannot be used beside the hosted tool "+wire.Clip(tool.Type)+".")
 		}

@@ -25,6 +25,7 @@ func (Codec) Meter(reply rawjson.Object, turn *llm.Turn) *llm.Error {
 func meter(response rawjson.Object, turn *llm.Turn) *llm.Error {
 	usageNames.Read(response.Get("usage"), turn)
 	turn.Usage.ServiceTier = wire.Tier(response.Get("service_tier"))
+	recountHosted(response, turn)
 	status := response.Get("status").Str()
 	switch {
 	case response.Get("error").Given():
@@ -39,23 +40,12 @@ func meter(response rawjson.Object, turn *llm.Turn) *llm.Error {
 		return &llm.Error{Status: http.StatusBadGateway, Message: "The provider's response ended with the status " + wire.Clip(status) + "."}
 	}
 	noteObject(turn, response.Get("id"))
-	var searches int64
-	for _, item := range response.Get("output").Elements() {
-		if isBilledSearch(item) {
-			searches++
-		}
-		if response.Get("store") != "false" {
+	if response.Get("store") != "false" {
+		for _, item := range response.Get("output").Elements() {
 			noteObject(turn, item.Get("id"))
 		}
 	}
-	turn.Usage.WebSearches = max(turn.Usage.WebSearches, searches)
 	return nil
-}
-
-// isBilledSearch reports whether OpenAI charges for an item. Opening a page is free.
-func isBilledSearch(item rawjson.Value) bool {
-	return item.Get("type") == `"web_search_call"` && item.Get("status") != `"failed"` &&
-		item.Get("action").Get("type").Or(`"search"`) == `"search"`
 }
 
 func noteObject(turn *llm.Turn, id rawjson.Value) {
@@ -91,9 +81,9 @@ func meterEvent(kind string, data rawjson.Value, turn *llm.Turn) (rawjson.Object
 		}
 		return response, meter(response, turn)
 	case "response.output_item.done":
-		if isBilledSearch(data.Get("item")) {
-			turn.Usage.WebSearches++
-		}
+		countHosted(data.Get("item"), turn)
+	case "response.image_generation_call.partial_image":
+		turn.Hosted.Sketched = true
 	case "error":
 		return nil, wire.ReadError(0, data)
 	}
