@@ -151,3 +151,24 @@ func TestAnAnswerThatCannotBeRecordedIsWithheld(t *testing.T) {
 	unlock()
 	checkNothingUnbilled(t, gw)
 }
+
+func TestTokensThatComeWithAStreamsEndDoNotWaitForTheDatabase(t *testing.T) {
+	t.Parallel()
+	database := storetest.SQLite(t)
+	gw := gt.Start(t, gt.Options{Database: database, Org: gt.Org{Credit: gt.NotPrepaid}})
+	const chunk = `data: {"id":"1","object":"chat.completion.chunk","created":1,"model":"m",`
+	gw.Model.Handle(func(*modelsim.Request) modelsim.Step {
+		return modelsim.Raw(http.StatusOK, "text/event-stream",
+			chunk+`"choices":[{"index":0,"delta":{"role":"assistant","content":"Prices rose."}}]}`+"\n\n"+
+				chunk+`"choices":[{"index":0,"delta":{},"finish_reason":"stop"}],"usage":{"prompt_tokens":9,"completion_tokens":3,"total_tokens":12}}`+"\n\ndata: [DONE]\n\n")
+	})
+	for _, surface := range gt.Protocols {
+		unlock := lockSQLite(t, database)
+		stream := gw.Open(gt.Request{Surface: surface, Model: "chat-model", Stream: true})
+		stream.Until("Prices rose.")
+		unlock()
+		if answer := stream.Rest().Fold(); answer.Error != nil {
+			t.Errorf("on %s the stream ended with %+v", surface, *answer.Error)
+		}
+	}
+}

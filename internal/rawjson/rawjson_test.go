@@ -3,10 +3,15 @@ package rawjson_test
 import (
 	"bytes"
 	"encoding/json"
+	"flag"
+	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"unicode/utf8"
+
+	"pgregory.net/rapid"
 
 	"github.com/toolgate/toolgate/internal/rawjson"
 )
@@ -151,4 +156,49 @@ func TestFindSkipsNullsAndText(t *testing.T) {
 	if got := rawjson.Find(text, `"absent"`); got != "" {
 		t.Errorf("found %q", got)
 	}
+}
+
+func TestAControlCharacterIsFoundAnywhereInAString(t *testing.T) {
+	for _, frame := range []string{`{"a":"%s"}`, "{\n\"%s\": 1}", "{\n\"a\": \"%s\"}", "{\n\"a\": [{\"%s\": 1e999}]}", "{\n\"a\": [\"é\\n\", \"%s\"]}"} {
+		for _, size := range []int{1, 31, 32, 33, 64, 65, 130, 2100} {
+			if _, err := rawjson.Parse(fmt.Sprintf(frame, strings.Repeat("x", size))); err != nil {
+				t.Fatalf("%q with %d letters was refused: %v", frame, size, err)
+			}
+			for at := range size {
+				for _, bad := range []string{"\n", "\x00", "\x1f", `\q`} {
+					if _, err := rawjson.Parse(fmt.Sprintf(frame, strings.Repeat("x", at)+bad+strings.Repeat("x", size-at-1))); err == nil {
+						t.Fatalf("%q with %q at %d of %d was accepted", frame, bad, at, size)
+					}
+				}
+			}
+		}
+	}
+}
+
+func TestGatheringWritesWhatCopyingDoes(t *testing.T) {
+	if err := flag.Set("rapid.seed", "1"); err != nil {
+		t.Fatal(err)
+	}
+	gathering := new(rawjson.Buffer)
+	rapid.Check(t, func(t *rapid.T) {
+		sizes := rapid.SliceOf(rapid.OneOf(rapid.IntRange(0, 9), rapid.IntRange(1000, 1050))).Draw(t, "sizes")
+		write := func(b *rawjson.Buffer) *rawjson.Buffer {
+			b.Raw("[")
+			for i, size := range sizes {
+				if text := rawjson.Text(strings.Repeat(string(rune('a'+i%26)), size)); i%2 == 0 {
+					b.Next().Text(text)
+				} else {
+					b.Next().JSON(text.Quoted())
+				}
+			}
+			return b.Raw("]")
+		}
+		want, pieces := write(rawjson.NewBuffer(0)).B, write(gathering.Gather()).Pieces()
+		if got := bytes.Join(pieces, nil); !bytes.Equal(got, want) || pieces.Len() != len(want) || !json.Valid(got) {
+			t.Fatalf("the pieces are %q, want %q", got, want)
+		}
+		if slices.ContainsFunc(sizes, func(size int) bool { return size > 1024 }) && len(gathering.B) >= len(want) {
+			t.Fatalf("%d of %d bytes were copied", len(gathering.B), len(want))
+		}
+	})
 }
