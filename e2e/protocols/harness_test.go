@@ -57,6 +57,7 @@ models:
   two-routes: {routes: [chat/open-model, messages/claude-sonnet-4-6]}
   two-stores: {routes: [openai/gpt-6-luna, responses/gpt-6-luna]}
   own-fees: {routes: [responses/gpt-6-luna], price: {input: 0, output: 0, file_search: 1, container_hour: 0.003, image_text: 1, image_input: 2, image_output: 3}}
+  free: {routes: [responses/gpt-oss-120b], price: {input: 0, output: 0}}
   searcher: {routes: [chat/gpt-5-search-api], price: {input: 0, output: 0}}
 vendors:
   tako: {calls_per_minute: 100000}

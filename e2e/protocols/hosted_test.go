@@ -2,6 +2,7 @@ package protocols
 
 import (
 	"crypto/rand"
+	"fmt"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -18,6 +19,7 @@ const (
 	fileSearch  = `{"type":"file_search_call","id":"fs_1","status":"completed","queries":["a"]}`
 	drawing     = `{"type":"image_generation_call","id":"ig_1","status":"completed","result":"aGk="}`
 	imageTokens = `"tool_usage":{"image_gen":{"input_tokens":300,"input_tokens_details":{"image_tokens":200,"text_tokens":100},"output_tokens":1000}},`
+	codeRan     = `{"type":"content_block_start","index":0,"content_block":{"type":"server_tool_use","id":"srvtoolu_1","name":"bash_code_execution","input":{}}}`
 	runsCode    = `{"type":"code_execution_20250825","name":"code_execution"}`
 )
 
@@ -68,6 +70,9 @@ func TestOpenAIsOwnToolsAreCharged(t *testing.T) {
 		"an image with no count":   {items: []string{drawing}, micros: 4160 * 30, estimated: true},
 		"one container, run twice": {items: []string{interprets("NEW"), interprets("NEW")}, micros: 30000, estimated: true},
 		"a large container":        {tool: large, items: []string{interprets("NEW")}, micros: 480000, estimated: true},
+		"a size given twice": {tool: strings.Replace(large, `"memory`, `"memory_limit":"1g","memory`, 1), items: []string{interprets("NEW")},
+			micros: 480000, estimated: true},
+		"a free model": {model: "free", items: []string{fileSearch}},
 		"a hosted shell": {items: []string{`{"type":"shell_call","id":"sh_1","environment":{"type":"container_reference","container_id":"NEW"}}`},
 			micros: 30000, estimated: true},
 		"the client's shell": {items: []string{`{"type":"shell_call","id":"sh_1","environment":{"type":"local"}}`}},
@@ -87,16 +92,21 @@ func TestOpenAIsOwnToolsAreCharged(t *testing.T) {
 }
 
 func TestAStreamThatBreaksStillPaysForItsProvidersTools(t *testing.T) {
-	const codeRan = `{"type":"content_block_start","index":0,"content_block":{"type":"server_tool_use","id":"srvtoolu_1","name":"bash_code_execution","input":{}}}`
+	const sketch = `{"type":"response.image_generation_call.partial_image","partial_image_b64":"aGk="}`
+	const failure = `{"type":"response.failed","response":{"id":"resp_1","status":"failed","output":[],"error":{"code":"server_error","message":"Lost."}}}`
 	type row struct {
 		to     []gt.Protocol
 		events []string
 		micros float64
 	}
 	for name, tt := range map[string]row{
-		"a file search and code": {responses, itemsDone(fileSearch, interprets("cntr_1")), 32500},
-		"part of an image":       {responses, []string{`{"type":"response.image_generation_call.partial_image","partial_image_b64":"aGk="}`}, 4160 * 30},
-		"Anthropic's code":       {messages, []string{codeRan}, 4167},
+		"a file search and code":           {responses, itemsDone(fileSearch, interprets("cntr_1")), 32500},
+		"part of an image":                 {responses, []string{sketch}, 4160 * 30},
+		"part of an image, then a failure": {responses, []string{sketch, failure}, 4160 * 30},
+		"an image, then a failure":         {responses, []string{sketch, strings.Replace(failure, "[]", "["+drawing+"]", 1)}, 4160 * 30},
+		"an image and part of another":     {responses, append(append([]string{sketch}, itemsDone(drawing)...), sketch), 2 * 4160 * 30},
+		"a container in which nothing ran": {messages, []string{`{"type":"message_start","message":{"container":{"id":"container_1"},"content":[]}}`}, 0},
+		"Anthropic's code":                 {messages, []string{codeRan}, 4167},
 	} {
 		t.Run(name, func(t *testing.T) {
 			each(t, scope{from: tt.to, to: tt.to, modes: []gt.Mode{gt.Streamed}}, func(c *caller) {
@@ -128,17 +138,31 @@ func TestAnthropicsContainerIsChargedUnlessAWebToolMakesItFree(t *testing.T) {
 	})
 }
 
-func TestAContainerIsPaidOnceForEachTwentyMinutes(t *testing.T) {
+func TestEachPeriodOfAContainerIsPaidOnceAtItsSize(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		gw := gt.Start(t, gt.Options{InMemory: true})
 		c := &caller{T: t, Pairing: gt.Pairing{Surface: gt.Responses, Provider: gt.Responses, Mode: gt.Whole}, gw: gw, client: gw.In(t)}
-		var fees []float64
-		for _, wait := range []time.Duration{0, 19 * time.Minute, time.Minute, time.Minute} {
-			time.Sleep(wait)
-			micros, _ := c.fee(gt.Request{}, c.hostedReply("", interprets("cntr_1")))
-			fees = append(fees, micros)
+		const period = 4 * 30000
+		container, start := `{"type":"auto","memory_limit":"4g"}`, time.Now()
+		for _, turn := range []struct {
+			from, to int // minutes
+			micros   float64
+		}{{0, 1, period}, {2, 3, 0}, {19, 25, period}, {39, 39, 0}, {40, 41, period}, {100, 101, period}} {
+			time.Sleep(time.Until(start.Add(time.Duration(turn.from) * time.Minute)))
+			reply := c.hostedReply("", interprets("cntr_1")).After(time.Duration(turn.to-turn.from) * time.Minute)
+			micros, _ := c.fee(gt.Request{Fields: `{"tools":[{"type":"code_interpreter","container":` + container + `}]}`}, reply)
+			same(t, fmt.Sprint("the fee at minute ", turn.from), micros, turn.micros)
+			container = `"cntr_1"`
 		}
-		same(t, "the fees", fees, []float64{30000, 0, 30000, 0})
+	})
+}
+
+func TestABrokenStreamDoesNotPayAgainForTheContainerThatItNamed(t *testing.T) {
+	each(t, scope{from: messages, to: messages, modes: []gt.Mode{gt.Streamed}}, func(c *caller) {
+		for _, want := range []float64{4167, 0} {
+			micros, _ := c.fee(gt.Request{Fields: `{"container":"container_1","tools":[` + runsCode + `]}`}, sse(codeRan))
+			same(c, "the fee", micros, want)
+		}
 	})
 }
 

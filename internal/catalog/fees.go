@@ -22,8 +22,14 @@ type Fees struct {
 }
 
 // newFees completes written fees with the list prices of OpenAI or of Anthropic.
-func newFees(written config.Fees, anthropic bool) Fees {
-	fee := func(given *money.Nanos, usual money.Nanos) money.Nanos { return *cmp.Or(given, &usual) }
+// A free model is taken to run on the operator's own machine, and so do its tools.
+func newFees(written *config.Price, anthropic bool) Fees {
+	fee := func(given *money.Nanos, usual money.Nanos) money.Nanos {
+		if *written.Input+*written.Output == 0 {
+			usual = 0
+		}
+		return *cmp.Or(given, &usual)
+	}
 	hour := 9 * cent
 	if anthropic {
 		hour = 5 * cent

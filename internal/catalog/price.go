@@ -130,7 +130,7 @@ func newPrice(written *config.Price, hourlyDouble bool) *Price {
 		return p
 	}
 	p := build(config.One)
-	p.Fees, p.serviceTiers = newFees(written.Fees, hourlyDouble), map[string]*Price{}
+	p.Fees, p.serviceTiers = newFees(written, hourlyDouble), map[string]*Price{}
 	for name, factor := range written.ServiceTiers {
 		p.serviceTiers[name] = build(factor)
 	}

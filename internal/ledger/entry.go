@@ -55,6 +55,8 @@ type Entry struct {
 
 	// Objects are the ids of things that the provider stored, for [Books.Owners]. They are not read back.
 	Objects []string
+	// Containers are those whose time the entry pays for. They are read back by [Books.Container].
+	Containers []Container
 }
 
 // request is the id of the client's request.
@@ -95,7 +97,7 @@ func (e *Entry) normalize() {
 	for _, count := range e.counts() {
 		*count = min(max(*count, 0), maxCount)
 	}
-	e.Objects = slices.Clone(e.Objects)
+	e.Objects, e.Containers = slices.Clone(e.Objects), slices.Clone(e.Containers)
 	for i, object := range e.Objects {
 		e.Objects[i] = strings.Clone(object)
 	}

@@ -133,6 +133,7 @@ func (w *writer) writeEntries(rows []row) {
 		start := len(w.detail)
 		w.detail = r.appendDetail(w.detail)
 		w.values = r.appendValues(w.values, w.detail[start:])
+		w.writeContainers(&r.Entry)
 		for _, object := range r.Objects {
 			request := r.request()
 			w.pipe.Exec(`INSERT INTO objects VALUES (?, ?, ?, ?)

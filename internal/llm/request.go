@@ -62,6 +62,7 @@ type Request struct {
 // ContainerTerms say how a provider bills the containers in which it runs a request's code.
 type ContainerTerms struct {
 	Period time.Duration // each that has begun is paid in full
+	Named  string        // the container that the request asks for, if any
 	GB     int64         // the price's multiplier; 0 if they are free
 }
 

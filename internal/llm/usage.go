@@ -42,11 +42,11 @@ type HostedUse struct {
 	Containers   []string // in which code ran, by id; "" while the id is not known
 
 	Images                             int64
-	Sketched                           bool  // the client has had part of an image
+	Sketches                           int64 // images that the client has seen in part, and that never finished
 	ImageText, ImageInput, ImageOutput int64 // tokens of the model that drew them
 }
 
 // Any reports whether a tool was used.
 func (h *HostedUse) Any() bool {
-	return h.FileSearches+h.Images+h.ImageOutput > 0 || h.Sketched || len(h.Containers) > 0
+	return h.FileSearches+h.Images+h.Sketches+h.ImageOutput > 0 || len(h.Containers) > 0
 }

@@ -1,10 +1,12 @@
 package provider
 
 import (
+	"cmp"
 	"context"
 	"time"
 
 	"github.com/toolgate/toolgate/internal/catalog"
+	"github.com/toolgate/toolgate/internal/ledger"
 	"github.com/toolgate/toolgate/internal/llm"
 	"github.com/toolgate/toolgate/internal/meter"
 )
@@ -35,33 +37,36 @@ func charge(attempt *meter.Attempt, turn *llm.Turn, route *catalog.Route, prompt
 
 // chargeHosted adds the fees of the provider's other tools.
 func (s *Session) chargeHosted(ctx context.Context, attempt *meter.Attempt, used llm.HostedUse, price *catalog.Price, terms llm.ContainerTerms) {
-	if (used.Images > 0 || used.Sketched) && used.ImageOutput == 0 {
-		used.ImageOutput, attempt.Estimated = max(used.Images, 1)*imageTokens, true
+	if images := used.Images + used.Sketches; images > 0 && used.ImageOutput == 0 {
+		used.ImageOutput, attempt.Estimated = images*imageTokens, true
 	}
 	var minutes int64
 	for i := 0; terms.GB > 0 && i < len(used.Containers); i++ {
-		// No provider reports a container's time.
-		attempt.Estimated = true
-		minutes += s.newPeriods(ctx, attempt, used.Containers[i], terms.Period) * int64(terms.Period/time.Minute) * terms.GB
+		attempt.Estimated = true // no provider reports a container's time
+		minutes += s.extendContainer(ctx, attempt, cmp.Or(used.Containers[i], terms.Named), terms)
 	}
 	fees := price.Fees.Of(&used, minutes)
 	attempt.Cost, attempt.ToolFee = attempt.Cost+fees, attempt.ToolFee+fees
 }
 
-// newPeriods counts the periods of a container's time that begin in this turn. The
-// ledger remembers which request last paid for one, so that a later turn within it pays nothing.
-func (s *Session) newPeriods(ctx context.Context, attempt *meter.Attempt, container string, period time.Duration) int64 {
-	periods := int64(time.Since(attempt.At) / period)
-	if container == "" {
-		return periods + 1
+// extendContainer covers the turn with as many more periods of a container's time
+// as it needs, and gives their minutes times the container's GB.
+func (s *Session) extendContainer(ctx context.Context, attempt *meter.Attempt, id string, terms llm.ContainerTerms) int64 {
+	var c ledger.Container
+	if id != "" {
+		// One that cannot be looked up is charged as new.
+		c, _ = s.Tab.Ledger.Container(context.WithoutCancel(ctx), attempt.AccountID, id)
 	}
-	name := "time of container " + container
-	paid, err := s.Tab.Ledger.Owners(context.WithoutCancel(ctx), attempt.AccountID, name)
-	if err != nil || attempt.At.Sub(paid[name].Request.Time()) >= period {
-		periods++
+	if c.PaidUntil.Before(attempt.At) {
+		c.PaidUntil = attempt.At
 	}
-	if periods > 0 {
-		attempt.Objects = append(attempt.Objects, name)
+	unpaid := time.Since(c.PaidUntil)
+	if unpaid < 0 {
+		return 0
 	}
-	return periods
+	more := unpaid.Truncate(terms.Period) + terms.Period
+	if c.GB, c.PaidUntil = max(c.GB, terms.GB), c.PaidUntil.Add(more); id != "" {
+		attempt.Containers = append(attempt.Containers, c)
+	}
+	return int64(more/time.Minute) * c.GB
 }

@@ -7,15 +7,10 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 
-	"github.com/bytedance/sonic/unquote"
 	"github.com/bytedance/sonic/utf8"
 	"github.com/segmentio/asm/ascii"
 )
-
-// MaxDepth is how deeply arrays and objects may nest. It is the scanner's own limit.
-const MaxDepth = 4096
 
 // MaxValues bounds the elements and members of a document, since each costs a reader far more than its bytes.
 const MaxValues = 1_000_000
@@ -65,37 +60,6 @@ func validStrings(text string) bool {
 		return false
 	}
 	return validEscapes(text)
-}
-
-const scratchSize = 16 << 10
-
-var scratch = sync.Pool{New: func() any { return new([scratchSize]byte) }}
-
-// validEscapes unescapes text piece by piece, and throws the result away.
-func validEscapes(text string) bool {
-	const longestEscape = len(`\u0000`)
-	room := scratch.Get().(*[scratchSize]byte)
-	defer scratch.Put(room)
-	out := room[:0]
-	for {
-		start := strings.IndexByte(text, '\\')
-		if start < 0 {
-			return true
-		}
-		text = text[start:]
-		end := min(len(text), scratchSize)
-		if tail := max(end-longestEscape, 0); end < len(text) {
-			// The piece stops short of an escape that it might cut. Backslashes pair off from the start of their run.
-			if last := strings.LastIndexByte(text[tail:end], '\\'); last >= 0 {
-				run := len(strings.TrimRight(text[:tail+last], `\`))
-				end = run + (tail+last-run)&^1
-			}
-		}
-		if unquote.IntoBytes(text[:end], &out) != 0 {
-			return false
-		}
-		text = text[end:]
-	}
 }
 
 // hasControl reports whether any byte is below 0x20. Most pieces are plain ASCII, which is quicker to see.

@@ -10,6 +10,9 @@ import (
 
 // This file serves the processors and Go releases that sonic does not build on.
 
+// MaxDepth is how deeply arrays and objects may nest. It is the scanner's own limit.
+const MaxDepth = 10000
+
 func valueEnd(s string) int {
 	var value json.RawMessage
 	if json.NewDecoder(strings.NewReader(s)).Decode(&value) != nil {
@@ -29,3 +32,5 @@ func Marshal(value any) ([]byte, error) {
 	err := encoder.Encode(value)
 	return bytes.TrimSuffix(text.Bytes(), []byte("\n")), err
 }
+
+func validEscapes(text string) bool { return json.Valid(Bytes(text)) }

@@ -66,6 +66,21 @@ func TestProcessesMayStartTogether(t *testing.T) {
 	})
 }
 
+func TestADatabaseOfTheFirstVersionIsMigratedWhole(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, source string) {
+		old := storetest.Open(t, source)
+		exec(t, old, `DROP TABLE containers`)
+		exec(t, old, `DELETE FROM schema_migrations WHERE version > 1`)
+		exec(t, old, addSecret, "kept")
+
+		db := storetest.Open(t, source)
+		exec(t, db, `INSERT INTO containers VALUES (1, ?, 1, 0)`, []byte("hash"))
+		if n := secrets(t, db.Reader); n != 1 {
+			t.Errorf("%d rows survived, want 1", n)
+		}
+	})
+}
+
 func TestNewerDatabaseIsRefused(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, source string) {
 		exec(t, storetest.Open(t, source), `INSERT INTO schema_migrations VALUES ('main', 99)`)

@@ -3,6 +3,7 @@ package transport
 import (
 	"cmp"
 	"context"
+	"errors"
 	"io"
 	"net"
 	"net/http"
@@ -26,7 +27,7 @@ func (b *body) Read(p []byte) (n int, err error) {
 	if b.ended.Load() {
 		return 0, cmp.Or(b.err, http.ErrBodyReadAfterClose)
 	}
-	if n, err = b.source.Read(p); err != nil && err != io.EOF {
+	if n, err = b.source.Read(p); err != nil && !errors.Is(err, io.EOF) {
 		err = cmp.Or(context.Cause(b.ctx), err)
 	}
 	if b.err = err; err != nil {
@@ -53,7 +54,7 @@ func (b *body) end(cause error) {
 		return
 	}
 	// Bytes past the reply's end would be read as the next request's reply.
-	if c := b.conn; b.detach() && cause == io.EOF && b.reusable && c.buffered() == 0 {
+	if c := b.conn; b.detach() && errors.Is(cause, io.EOF) && b.reusable && c.buffered() == 0 {
 		c.pool.put(c)
 	} else {
 		c.close()

@@ -215,6 +215,19 @@ func TestRefusalBeforeTheBodyIsRead(t *testing.T) {
 	})
 }
 
+func TestAResetWhileWritingIsTheNetworksError(t *testing.T) {
+	url, _ := serve(t, func(p peer) { _, _ = http.ReadRequest(p.requests) })
+	req, _ := http.NewRequestWithContext(t.Context(), http.MethodPost, url, strings.NewReader(huge))
+	req.Body = io.NopCloser(&net.Buffers{[]byte(huge)})
+	resp, err := transport.New(nil).RoundTrip(req)
+	if err == nil {
+		resp.Body.Close()
+	}
+	if _, ok := errors.AsType[*net.OpError](err); !ok {
+		t.Errorf("got the error %#v, want the socket's", err)
+	}
+}
+
 func TestSlowReaderGetsTheWholeBody(t *testing.T) {
 	eachTransport(t, func(t *testing.T, via http.RoundTripper) {
 		url, connections := serve(t, func(p peer) {

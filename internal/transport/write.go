@@ -2,6 +2,7 @@ package transport
 
 import (
 	"bytes"
+	"cmp"
 	"io"
 	"net"
 	"net/http"
@@ -15,6 +16,7 @@ type requestWriter struct {
 	bytes.Buffer
 	socket       net.Conn
 	list, unsent net.Buffers
+	failure      error // of the socket, which net/http would hide behind an error of its own
 }
 
 var requestWriters = sync.Pool{New: func() any { return new(requestWriter) }}
@@ -23,7 +25,7 @@ func writeRequest(socket net.Conn, req *http.Request) error {
 	w := requestWriters.Get().(*requestWriter)
 	w.socket = socket
 	err := req.Write(w)
-	if err == nil {
+	if err = cmp.Or(w.failure, err); err == nil {
 		_, err = w.WriteTo(socket)
 	}
 	if w.socket = nil; err == nil && w.Cap() <= largestPooled {
@@ -46,5 +48,6 @@ func (w *requestWriter) ReadFrom(body io.Reader) (int64, error) {
 	w.unsent = w.list
 	n, err := w.unsent.WriteTo(w.socket)
 	clear(w.list)
+	w.failure = err
 	return max(n-int64(len(header)), 0), err
 }

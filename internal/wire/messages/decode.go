@@ -54,7 +54,7 @@ func (Codec) Decode(req *llm.Request, history wire.History) (err *llm.Error) {
 		req.Effort = "none"
 	}
 	noteVendorTools(req)
-	req.Containers = containerTerms(req.Tools)
+	req.Containers = containerTerms(req)
 	return decodeConversation(req, history)
 }
 

@@ -11,14 +11,15 @@ import (
 
 // containerTerms gives how a request's container is billed: five minutes at a
 // time, or not at all beside a web tool recent enough to filter its results with code.
-func containerTerms(tools []llm.Tool) llm.ContainerTerms {
+func containerTerms(req *llm.Request) llm.ContainerTerms {
 	const filtersSince = "20260209"
-	for i := range tools {
-		if tool := &tools[i]; tool.IsHostedWeb() && tool.Type[strings.LastIndexByte(tool.Type, '_')+1:] >= filtersSince {
+	for i := range req.Tools {
+		if tool := &req.Tools[i]; tool.IsHostedWeb() && tool.Type[strings.LastIndexByte(tool.Type, '_')+1:] >= filtersSince {
 			return llm.ContainerTerms{}
 		}
 	}
-	return llm.ContainerTerms{Period: 5 * time.Minute, GB: 1}
+	named := req.Fields.Get("container")
+	return llm.ContainerTerms{Period: 5 * time.Minute, GB: 1, Named: idOf(named.Get("id").Or(named))}
 }
 
 // countHosted notes a block as it starts, for a client that leaves before the usage and the container's id come.
@@ -33,7 +34,10 @@ func countHosted(block rawjson.Value, turn *llm.Turn) {
 
 // noteContainer records the container of a message, which has at most one.
 func noteContainer(container rawjson.Value, turn *llm.Turn) {
-	if id := container.Get("id").Str(); id != "" {
-		turn.Hosted.Containers = []string{wire.Clip(id)}
+	if id := idOf(container.Get("id")); id != "" {
+		turn.Hosted.Containers = []string{id}
 	}
 }
+
+// idOf gives a copy, since the ledger keeps it after the request's body has gone.
+func idOf(id rawjson.Value) string { return strings.Clone(wire.Clip(id.Str())) }

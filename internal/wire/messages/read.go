@@ -103,9 +103,7 @@ func readUsage(usage rawjson.Value, turn *llm.Turn) {
 func meterEvent(kind string, data rawjson.Value, turn *llm.Turn) (done bool, err *llm.Error) {
 	switch kind {
 	case "message_start":
-		message := data.Get("message")
-		readUsage(message.Get("usage"), turn)
-		noteContainer(message.Get("container"), turn)
+		readUsage(data.Get("message").Get("usage"), turn)
 	case "content_block_start":
 		countHosted(data.Get("content_block"), turn)
 	case "message_delta":

@@ -16,10 +16,16 @@ func containerTerms(tools []llm.Tool) llm.ContainerTerms {
 	const largestGB = 1024
 	terms := llm.ContainerTerms{Period: 20 * time.Minute, GB: 1}
 	for i := range tools {
-		if tool := &tools[i]; tool.Kind == llm.Hosted {
-			memory := tool.Raw.Get("container").Or(tool.Raw.Get("environment")).Get("memory_limit").Str()
-			gb, _ := strconv.ParseInt(strings.TrimSuffix(memory, "g"), 10, 64)
-			terms.GB = min(max(terms.GB, gb), largestGB)
+		if tools[i].Kind != llm.Hosted {
+			continue
+		}
+		// Every member is read, since the provider may take the last of two that have one name.
+		for _, container := range tools[i].Raw.Members() {
+			for name, memory := range container.Members() {
+				if gb, err := strconv.ParseInt(strings.TrimSuffix(memory.Str(), "g"), 10, 64); name == "memory_limit" && err == nil {
+					terms.GB = min(max(terms.GB, gb), largestGB)
+				}
+			}
 		}
 	}
 	return terms
@@ -46,7 +52,7 @@ func countHosted(item rawjson.Value, turn *llm.Turn) {
 	case kind == "file_search_call":
 		used.FileSearches++
 	case kind == "image_generation_call":
-		used.Images++
+		used.Images, used.Sketches = used.Images+1, 0
 	}
 }
 
@@ -70,6 +76,7 @@ func recountHosted(response rawjson.Object, turn *llm.Turn) {
 		FileSearches: max(turn.Hosted.FileSearches, whole.Hosted.FileSearches),
 		Containers:   whole.Hosted.Containers,
 		Images:       max(turn.Hosted.Images, whole.Hosted.Images),
+		Sketches:     min(turn.Hosted.Sketches, max(turn.Hosted.Images+1-whole.Hosted.Images, 0)),
 		ImageText:    max(wire.Tokens(images.Get("input_tokens"))-pictured, 0),
 		ImageInput:   pictured,
 		ImageOutput:  wire.Tokens(images.Get("output_tokens")),

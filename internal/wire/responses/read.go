@@ -83,7 +83,7 @@ func meterEvent(kind string, data rawjson.Value, turn *llm.Turn) (rawjson.Object
 	case "response.output_item.done":
 		countHosted(data.Get("item"), turn)
 	case "response.image_generation_call.partial_image":
-		turn.Hosted.Sketched = true
+		turn.Hosted.Sketches = 1 // they are drawn one at a time
 	case "error":
 		return nil, wire.ReadError(0, data)
 	}
