@@ -12,6 +12,9 @@ import (
 	"github.com/segmentio/asm/ascii"
 )
 
+// MaxDepth is how deeply arrays and objects may nest. It is the scanner's own limit.
+const MaxDepth = 4096
+
 // MaxValues bounds the elements and members of a document, since each costs a reader far more than its bytes.
 const MaxValues = 1_000_000
 

@@ -10,15 +10,31 @@ import (
 
 // This file serves the processors and Go releases that sonic does not build on.
 
-// MaxDepth is how deeply arrays and objects may nest. It is the scanner's own limit.
-const MaxDepth = 10000
-
 func valueEnd(s string) int {
 	var value json.RawMessage
-	if json.NewDecoder(strings.NewReader(s)).Decode(&value) != nil {
+	if json.NewDecoder(strings.NewReader(s)).Decode(&value) != nil || tooDeep(value) {
 		return 0
 	}
 	return len(value)
+}
+
+func tooDeep(value []byte) bool {
+	if bytes.Count(value, []byte("["))+bytes.Count(value, []byte("{")) <= MaxDepth {
+		return false
+	}
+	tokens := json.NewDecoder(bytes.NewReader(value))
+	tokens.UseNumber()
+	for depth := 0; depth <= MaxDepth; {
+		switch token, err := tokens.Token(); {
+		case err != nil:
+			return false
+		case token == json.Delim('['), token == json.Delim('{'):
+			depth++
+		case token == json.Delim(']'), token == json.Delim('}'):
+			depth--
+		}
+	}
+	return true
 }
 
 // Unmarshal is json.Unmarshal.

@@ -11,9 +11,6 @@ import (
 	"github.com/bytedance/sonic/unquote"
 )
 
-// MaxDepth is how deeply arrays and objects may nest. It is the scanner's own limit.
-const MaxDepth = 4096
-
 // valueEnd gives the length of the value that s starts with, or 0 if it is
 // malformed or nested too deeply. It does not look inside strings.
 func valueEnd(s string) int {
