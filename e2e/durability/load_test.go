@@ -123,7 +123,7 @@ func TestThousandsOfOpenStreams(t *testing.T) {
 	if finished.Load() != int64(stayed) {
 		t.Errorf("%d streams finished, want %d", finished.Load(), stayed)
 	}
-	// Go keeps for reuse the descriptors of a stream's four goroutines: about 3 KB of its 40.
+	// Go keeps for reuse the descriptors of a stream's goroutines.
 	r.checkBackTo(baseline, 2+float64(streams)*4/1024)
 	awaitEntries(t, r.Gateway, streams)
 }

@@ -24,7 +24,7 @@ type conn struct {
 	socket net.Conn
 	host   string
 	pool   *pool
-	expiry *time.Timer // the pool's
+	sweeps int // that it has been idle for
 
 	// isQuiet reports whether the server has neither closed the connection nor written to it.
 	isQuiet func() bool

@@ -6,10 +6,13 @@ import (
 	"time"
 )
 
+const sweepEvery = 2 * time.Second
+
 // pool holds the connections that wait for another request.
 type pool struct {
-	mu     sync.Mutex
-	byHost map[string][]*conn // oldest first
+	mu        sync.Mutex
+	byHost    map[string][]*conn // oldest first
+	nextSweep *time.Timer        // nil once a sweep has left none
 }
 
 // take gives the newest connection to host that is still open, or nil.
@@ -47,20 +50,30 @@ func (p *pool) put(c *conn) {
 		p.byHost = map[string][]*conn{}
 	}
 	p.byHost[c.host] = append(p.byHost[c.host], c)
-	if c.expiry == nil {
-		c.expiry = time.AfterFunc(idleLimit, func() { p.expire(c) })
-	} else {
-		c.expiry.Reset(idleLimit)
+	if c.sweeps = 0; p.nextSweep == nil {
+		p.nextSweep = time.AfterFunc(sweepEvery, p.sweep)
 	}
 }
 
-// expire closes c, unless a request has taken it.
-func (p *pool) expire(c *conn) {
+// sweep closes the connections that have waited too long, and those that their server has closed.
+func (p *pool) sweep() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if at := slices.Index(p.byHost[c.host], c); at >= 0 {
-		p.byHost[c.host] = slices.Delete(p.byHost[c.host], at, at+1)
-		c.close()
+	for host, idle := range p.byHost {
+		p.byHost[host] = slices.DeleteFunc(idle, func(c *conn) bool {
+			c.sweeps++
+			spent := c.sweeps > int(idleLimit/sweepEvery) || !c.isQuiet()
+			if spent {
+				c.close()
+			}
+			return spent
+		})
+		if len(p.byHost[host]) == 0 {
+			delete(p.byHost, host)
+		}
+	}
+	if p.nextSweep = nil; len(p.byHost) > 0 {
+		p.nextSweep = time.AfterFunc(sweepEvery, p.sweep)
 	}
 }
 

@@ -341,26 +341,45 @@ func TestConcurrentRepliesNeverMix(t *testing.T) {
 	clients.Wait()
 }
 
-func TestIdleConnectionIsClosedInTime(t *testing.T) {
+func TestIdleConnectionIsKeptForNinetySeconds(t *testing.T) {
+	url, connections := serve(t, func(p peer) {
+		for p.hear() {
+			p.say(ok)
+		}
+	})
 	synctest.Test(t, func(t *testing.T) {
-		near, far := net.Pipe()
-		via := transport.New(func(_ context.Context, _, address string) (net.Conn, error) {
+		via := transport.New(func(_ context.Context, network, address string) (net.Conn, error) {
 			if address != "xn--bcher-kva.test:80" {
 				t.Errorf("dialled %s", address)
 			}
-			return near, nil
+			return new(net.Dialer).DialContext(context.Background(), network, strings.TrimPrefix(url, "http://"))
 		})
-		closed := make(chan struct{})
-		go func() {
-			for p := (peer{Conn: far, requests: bufio.NewReader(far)}); p.hear(); {
-				p.say(ok)
+		defer via.CloseIdleConnections()
+		for _, step := range []struct {
+			idle        time.Duration
+			connections int64
+		}{{0, 1}, {89 * time.Second, 1}, {89 * time.Second, 1}, {93 * time.Second, 2}} {
+			time.Sleep(step.idle)
+			if got := post(t, via, "http://bücher.test/", "{}"); got != "200 ok" || connections.Load() != step.connections {
+				t.Errorf("after %v got %q on connection %d, want an answer on %d", step.idle, got, connections.Load(), step.connections)
 			}
-			close(closed)
-		}()
-		start := time.Now()
-		got := post(t, via, "http://bücher.test/", "{}")
-		if <-closed; got != "200 ok" || time.Since(start) != 90*time.Second {
-			t.Errorf("got %q and a close after %v, want an answer and 90s", got, time.Since(start))
 		}
 	})
+}
+
+func TestIdleConnectionThatItsServerLeftIsClosed(t *testing.T) {
+	closed := make(chan struct{})
+	url, _ := serve(t, func(p peer) {
+		p.hear()
+		p.say(ok)
+		_ = p.Conn.(*net.TCPConn).CloseWrite()
+		p.hear()
+		close(closed)
+	})
+	post(t, transport.New(nil), url, "{}")
+	select {
+	case <-closed:
+	case <-time.After(time.Minute):
+		t.Error("the connection is still open")
+	}
 }
