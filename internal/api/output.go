@@ -66,6 +66,7 @@ func (o *output) close() {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.closed = true
+	o.giveBack()
 	for _, timer := range [...]*time.Timer{o.deadline, o.keepAlive} {
 		if timer != nil {
 			timer.Stop()
@@ -140,6 +141,14 @@ func (o *output) borrow() {
 	}
 }
 
+func (o *output) giveBack() {
+	if o.borrowed != nil {
+		o.borrowed.B = o.pending.B
+		returnBuffer(o.borrowed)
+	}
+	o.pending.B, o.borrowed = nil, nil
+}
+
 func (o *output) startKeepAlive() {
 	if o.keepAlive != nil {
 		return
@@ -210,11 +219,7 @@ func (o *output) send(write func([]byte) error) bool {
 			o.cancel(nil)
 		}
 	}
-	if o.borrowed != nil {
-		o.borrowed.B = events
-		returnBuffer(o.borrowed)
-	}
-	o.pending.B, o.borrowed = nil, nil
+	o.giveBack()
 	return len(events) > 0
 }
 
