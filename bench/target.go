@@ -194,11 +194,17 @@ func (b *bench) launch(ctx context.Context, t *target, ready func(*target) bool,
 	return nil
 }
 
+// lastPort is below the ports that the system hands out, which a connection could take before the target listens.
+var lastPort = 20000
+
 func freeURL() *url.URL {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		panic(err) // the mock is listening, so loopback works
+	for {
+		lastPort++
+		if listener, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", lastPort)); err == nil {
+			defer listener.Close()
+			return &url.URL{Scheme: "http", Host: listener.Addr().String()}
+		} else if lastPort > 30000 {
+			panic(err) // the mock is listening, so loopback works
+		}
 	}
-	defer listener.Close()
-	return &url.URL{Scheme: "http", Host: listener.Addr().String()}
 }

@@ -5,11 +5,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/bytedance/sonic/utf8"
-	"github.com/segmentio/asm/ascii"
 )
 
 // MaxDepth is how deeply arrays and objects may nest. It is the scanner's own limit.
@@ -65,18 +63,8 @@ func validStrings(text string) bool {
 	return validEscapes(text)
 }
 
-// hasControl reports whether any byte is below 0x20. Most pieces are plain ASCII, which is quicker to see.
+// hasControl reports whether any byte is below 0x20, looking at 32 at a time.
 func hasControl(b []byte) bool {
-	for piece := range slices.Chunk(b, 1<<10) {
-		if !ascii.ValidPrint(piece) && anyBelowSpace(piece) {
-			return true
-		}
-	}
-	return false
-}
-
-// anyBelowSpace looks at 32 bytes at a time.
-func anyBelowSpace(b []byte) bool {
 	const spaces, highBits = 0x2020202020202020, 0x8080808080808080
 	var found uint64
 	for ; len(b) >= 32; b = b[32:] {
