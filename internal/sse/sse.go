@@ -127,9 +127,12 @@ func lastEnd(b []byte) int {
 func cut(batch string) (event Event, rest string) {
 	var more []string
 	for rest = batch; rest != ""; {
-		var line string
-		line, rest, _ = strings.Cut(rest, "\n")
-		if line = strings.TrimSuffix(line, "\r"); line == "" {
+		end := 0
+		if rest[0] != '\n' {
+			end = strings.IndexByte(rest, '\n') // a batch ends in one
+		}
+		line := strings.TrimSuffix(rest[:end], "\r")
+		if rest = rest[end+1:]; line == "" {
 			break
 		}
 		if data, ok := strings.CutPrefix(line, "data:"); ok {
