@@ -119,7 +119,7 @@ func (o *output) Relay(turn *llm.Turn) wire.Relay {
 
 func (o *output) Committed() bool { return o.started }
 
-func (o *output) Forget() { o.x.releaseBody() }
+func (o *output) ReleaseBody() { o.x.releaseBody() }
 
 func (o *output) Retract() bool {
 	o.mu.Lock()

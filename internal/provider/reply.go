@@ -43,7 +43,7 @@ func (x *exchange) run(req *llm.Request, reply *Reply) outcome {
 				// No other route will be tried, and a long stream should not keep a large request alive.
 				x.releaseBody()
 				*req = llm.Request{Protocol: req.Protocol, Model: req.Model, Stream: true, WantsUsage: req.WantsUsage}
-				x.Receiver.Forget()
+				x.Receiver.ReleaseBody()
 			}
 		})
 	case streamed:

@@ -58,8 +58,8 @@ type Receiver interface {
 	Commit()
 	// Committed reports whether a relay has begun to reach the client.
 	Committed() bool
-	// Forget says that the request's body is needed no more.
-	Forget()
+	// ReleaseBody says that the request's body is needed no more.
+	ReleaseBody()
 	// Retract readies the client for another route's reply, and reports false if it is too late.
 	Retract() bool
 }

@@ -10,9 +10,9 @@ const sweepEvery = 2 * time.Second
 
 // pool holds the connections that wait for another request.
 type pool struct {
-	mu        sync.Mutex
-	byHost    map[string][]*conn // oldest first
-	nextSweep *time.Timer        // nil once a sweep has left none
+	mu       sync.Mutex
+	byHost   map[string][]*conn // oldest first
+	sweepDue bool
 }
 
 // take gives the newest connection to host that is still open, or nil.
@@ -50,8 +50,9 @@ func (p *pool) put(c *conn) {
 		p.byHost = map[string][]*conn{}
 	}
 	p.byHost[c.host] = append(p.byHost[c.host], c)
-	if c.sweeps = 0; p.nextSweep == nil {
-		p.nextSweep = time.AfterFunc(sweepEvery, p.sweep)
+	if c.sweeps = 0; !p.sweepDue {
+		p.sweepDue = true
+		time.AfterFunc(sweepEvery, p.sweep)
 	}
 }
 
@@ -72,8 +73,8 @@ func (p *pool) sweep() {
 			delete(p.byHost, host)
 		}
 	}
-	if p.nextSweep = nil; len(p.byHost) > 0 {
-		p.nextSweep = time.AfterFunc(sweepEvery, p.sweep)
+	if p.sweepDue = len(p.byHost) > 0; p.sweepDue {
+		time.AfterFunc(sweepEvery, p.sweep)
 	}
 }
 
