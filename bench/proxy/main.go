@@ -33,9 +33,14 @@ func main() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	log.Fatal(http.ListenAndServe(os.Args[1], &httputil.ReverseProxy{
+	proxy := &httputil.ReverseProxy{
 		Rewrite:    func(r *httputil.ProxyRequest) { r.SetURL(upstream) },
 		Transport:  &http.Transport{MaxIdleConnsPerHost: 4096, ForceAttemptHTTP2: true},
 		BufferPool: &buffers{},
-	}))
+	}
+	log.Fatal(http.ListenAndServe(os.Args[1], http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		// Otherwise a quick reply closes the request's body under the transport, which on several cores cuts the stream.
+		_ = http.NewResponseController(w).EnableFullDuplex()
+		proxy.ServeHTTP(w, r)
+	})))
 }
