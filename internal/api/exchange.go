@@ -23,6 +23,7 @@ import (
 const (
 	stall = 30 * time.Second
 	piece = 256 << 10
+	grace = time.Second // added to a write's deadline, so that it need not be moved for every token
 )
 
 var (
@@ -48,6 +49,7 @@ type exchange struct {
 
 	body     []byte
 	bodyRead bool
+	writeBy  time.Time
 	status   int
 	err      *llm.Error
 }
@@ -115,12 +117,19 @@ func (x *exchange) close() {
 // write sends bytes to the client, and gives up on one that stops reading.
 func (x *exchange) write(body []byte) error {
 	for part := range slices.Chunk(body, piece) {
-		_ = x.conn.SetWriteDeadline(time.Now().Add(stall))
+		if time.Until(x.writeBy) < stall {
+			x.setWriteDeadline(time.Now().Add(stall + grace))
+		}
 		if _, err := x.w.Write(part); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (x *exchange) setWriteDeadline(deadline time.Time) {
+	x.writeBy = deadline
+	_ = x.conn.SetWriteDeadline(deadline)
 }
 
 // send writes a whole JSON response.

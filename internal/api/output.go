@@ -204,7 +204,7 @@ func (o *output) Flush() {
 func (o *output) flush() {
 	if o.send(o.x.writeNow) && o.x.r.ProtoMajor > 1 {
 		// Here a deadline resets the stream even when nothing is being written.
-		_ = o.x.conn.SetWriteDeadline(time.Time{})
+		o.x.setWriteDeadline(time.Time{})
 	}
 }
 
